@@ -1,0 +1,37 @@
+"""How long whole commands take. docs/figures.md gives the results."""
+
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tabulate import tabulate
+
+TFDOCTOR = str(Path(sys.executable).with_name("tfdoctor"))
+ONE_OP = "import tensorflow as tf; tf.add(1.0, 2.0)"
+ROUNDS = 9
+COMMANDS = {
+    "bare: import TensorFlow, run one op": [sys.executable, "-c", ONE_OP],
+    "tfdoctor run, the same": [TFDOCTOR, "run", "-c", ONE_OP],
+    "tfdoctor --help": [TFDOCTOR, "--help"],
+}
+
+
+def seconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    rounds = [[seconds(command) for command in COMMANDS.values()] for _ in range(ROUNDS)]
+    rows = [
+        [name, statistics.median(row[i] for row in rounds), statistics.median(row[i] / row[0] for row in rounds)]
+        for i, name in enumerate(COMMANDS)
+    ]
+    print(tabulate(rows, ["command", "median seconds", "ratio to bare"], floatfmt=".3f"))
+
+
+if __name__ == "__main__":
+    main()

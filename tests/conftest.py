@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from .harness import NEWEST, OLDER, unavailable
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    for name in ("TFDOCTOR_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR", "PYTHONPATH"):
+        os.environ.pop(name, None)
+
+
+def _name(python):
+    return Path(python).parent.parent.name if python else "older"
+
+
+@pytest.fixture(scope="session", params=[NEWEST, *(OLDER or [None])], ids=_name)
+def python(request):
+    """Each interpreter under test: this one, and those in TFDOCTOR_TEST_PYTHONS."""
+    if request.param is None:
+        unavailable("TFDOCTOR_TEST_PYTHONS names no older TensorFlow; `make test-all` sets it")
+    return request.param
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "python" in item.fixturenames:
+            item.add_marker("versions")

@@ -1,0 +1,135 @@
+"""Runs the real command on real programs."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PROGRAMS = Path(__file__).parent / "programs"
+NEWEST = sys.executable
+OLDER = [os.path.abspath(path) for path in os.environ.get("TFDOCTOR_TEST_PYTHONS", "").split(os.pathsep) if path]
+TFDOCTOR = [str(Path(sys.executable).with_name("tfdoctor"))]
+V1 = "import numpy as np\nimport tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\n"
+V2 = "import numpy as np\nimport tensorflow as tf\ntf.compat.v1.enable_eager_execution()\n"
+# Its verdict depends on how many cores the test machine has.
+MACHINE_DEPENDENT = {"threads-oversubscribed"}
+
+
+def unavailable(reason):
+    """Skip for want of a tool, except in CI, where a skip must not pass for a test."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def execute(command, env=None, **options):
+    options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    variables = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    return subprocess.run(
+        list(map(str, command)), env=variables, capture_output=True, text=True, errors="replace", timeout=240, **options
+    )
+
+
+def tfdoctor(*args, **options):
+    return execute([*TFDOCTOR, *args], **options)
+
+
+def write(path, *parts):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(textwrap.dedent(part) for part in parts))
+    return path
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+@functools.cache
+def tensorflow_version(python):
+    code = "import glob,sysconfig;print(glob.glob(sysconfig.get_path('purelib')+'/tensorflow*-[12]*-info')[::-1])"
+    names = [Path(path).name for path in json.loads(execute([python, "-c", code]).stdout.replace("'", '"'))]
+    version = next(name.split("-")[1] for name in names if name.split("-")[0] in ("tensorflow", "tensorflow_cpu"))
+    return tuple(map(int, version.split(".")[:2]))
+
+
+@dataclass
+class Answer:
+    """A JSON report, with the process that gave it."""
+
+    report: dict
+    done: subprocess.CompletedProcess = None
+    script: Path = None
+    recording: Path = None
+
+    def findings(self, rule):
+        return [finding for finding in self.report["findings"] if finding["rule"] == rule]
+
+    def finding(self, rule, marker=None):
+        """The one finding of `rule`, or the one on the line that ends in `# marker`."""
+        found = self.findings(rule)
+        if marker:
+            found = [one for one in found if one["location"] and one["location"]["line"] == self.line(marker)]
+            assert all(one["location"]["file"] == str(self.script) for one in found)
+        assert len(found) == 1, (rule, marker, self.report["findings"], self.unknown, self.done and self.done.stderr)
+        return found[0]
+
+    def line(self, marker):
+        lines = self.script.read_text().splitlines()
+        (number,) = [number for number, line in enumerate(lines, 1) if line.endswith(f"# {marker}")]
+        return number
+
+    def rows(self, table, **wanted):
+        return [row for row in self.report["tables"][table] if wanted.items() <= row.items()]
+
+    def status(self, rule):
+        return next(check["status"] for check in self.report["checks"] if check["rule"] == rule)
+
+    @property
+    def alarms(self):
+        rules = [one["rule"] for one in self.report["findings"] if one["severity"] != "note"]
+        return sorted(rule for rule in rules if rule not in MACHINE_DEPENDENT)
+
+    @property
+    def unknown(self):
+        return {check["rule"]: check["reason"] for check in self.report["checks"] if check["status"] == "unknown"}
+
+
+def diagnose(script, *args, python=NEWEST, status=0, options=(), **process_options):
+    folder = Path(tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"]))
+    report, recording = folder / "report.json", folder / "recording"
+    process_options.setdefault("cwd", folder)
+    own = ["--python", python, "--record", recording, "-o", report, *options]
+    done = tfdoctor("run", *own, script, *args, **process_options)
+    assert done.returncode == status, done.stderr
+    return Answer(json.loads(report.read_text()), done, Path(script), recording)
+
+
+@functools.cache
+def diagnose_program(name, python=NEWEST):
+    """Shared by the tests that read one program's report, since each start costs seconds."""
+    return diagnose(PROGRAMS / name, python=python)
+
+
+def ask(*args, **options):
+    """The report of a command other than `run`."""
+    done = tfdoctor(args[0], "--format", "json", *args[1:], **options)
+    assert done.returncode == 0, done.stderr
+    return Answer(json.loads(done.stdout), done)
+
+
+def assert_refused(done, *phrases):
+    assert done.returncode == 2, done.stderr
+    assert done.stdout == ""
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    assert all(phrase in done.stderr for phrase in phrases), done.stderr

@@ -1,0 +1,112 @@
+"""A script runs wrapped as it does bare, whatever goes wrong inside tfdoctor."""
+
+import re
+import resource
+import signal
+import subprocess
+
+import pytest
+
+from .harness import NEWEST, PROGRAMS, TFDOCTOR, V1, ask, diagnose, execute, wait_for, write
+
+LEAK = """
+sess = tf.Session()
+for step in range(10):
+    print(sess.run(tf.constant(step)), flush=True)  # leak
+"""
+DIGITS = "".join(f"{step}\n" for step in range(10))
+
+
+def traceback_in(stderr):
+    return stderr[stderr.index("Traceback (most recent call last)") :]
+
+
+def test_a_self_describing_script_sees_no_difference(python):
+    script = PROGRAMS / "describe_self.py"
+    bare = execute([python, script, "-v", "--help"], cwd=PROGRAMS)
+    wrapped = diagnose(script, "-v", "--help", python=python, status=1, cwd=PROGRAMS)
+    assert bare.returncode == 1
+    assert "InvalidArgumentError" in bare.stderr
+    assert wrapped.done.stdout == bare.stdout
+    seen = traceback_in(wrapped.done.stderr)
+    if execute([python, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"]).returncode:
+        seen, extra_frames = re.subn(r'  File "[^"]*hooks?\.py", line \d+, in hook\n(    .*\n)?', "", seen)
+        assert extra_frames == 1
+    assert seen == traceback_in(bare.stderr)
+    assert wrapped.alarms == ["graph-growth"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("raise ValueError", 1),
+        ("os._exit(7)", 7),
+        ("ctypes.string_at(0)", 128 + signal.SIGSEGV),
+        ("os.kill(os.getpid(), 9)", 128 + signal.SIGKILL),
+        ("os.execve('/bin/true', ['true'], {})", 0),
+    ],
+)
+def test_any_ending_still_gets_its_report(tmp_path, ending, status):
+    script = write(tmp_path / "ends.py", V1, "import ctypes, os", LEAK, ending)
+    answer = diagnose(script, status=status, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
+    assert answer.finding("graph-growth", "leak")["evidence"]["runs"] == 10
+
+
+def test_a_hook_that_raises_costs_one_check(tmp_path):
+    sabotage = "tf.Graph.get_operations = lambda self: 1 / 0\n"
+    answer = diagnose(write(tmp_path / "odd.py", V1, sabotage, LEAK))
+    assert answer.done.stdout == DIGITS
+    assert "ZeroDivisionError" in answer.unknown["graph-growth"]
+    assert answer.status("session-churn") == "passed"
+    assert answer.rows("sessions")[0]["runs"] == 10
+
+
+def test_a_hook_that_the_script_discards_is_reported(tmp_path):
+    discard = """
+    from tensorflow.python.client.session import BaseSession
+    BaseSession._do_run = BaseSession._do_run.__wrapped__
+    """
+    answer = diagnose(write(tmp_path / "unhook.py", V1, discard, LEAK))
+    assert answer.done.stdout == DIGITS
+    assert "the script replaced BaseSession._do_run" in answer.unknown["graph-growth"]
+
+
+@pytest.mark.parametrize("when", ["at the start", "midway"])
+def test_a_full_disk_costs_the_checks_and_not_the_script(tmp_path, when):
+    fill = "import resource, tempfile; tempfile.gettempdir(); resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))\n"
+    parts = (fill, V1) if when == "at the start" else (V1, fill)
+    answer = diagnose(write(tmp_path / "full.py", *parts, LEAK))
+    assert answer.done.stdout == DIGITS
+    assert "the recording is incomplete" in answer.unknown["graph-growth"]
+    assert not [check for check in answer.report["checks"] if check["status"] == "passed"]
+
+
+def test_a_script_may_move_rewrite_argv_close_descriptors_and_mock_the_system(tmp_path):
+    upheaval = """
+    import os, sys, tempfile
+    from unittest import mock
+    folder = tempfile.mkdtemp()
+    os.chdir(folder)
+    os.rmdir(folder)
+    sys.argv[:] = []
+    os.closerange(3, 200)
+    own = open(__file__ + ".out", "w")
+    for name in ("os.open", "os.write", "os.close", "time.time", "json.dumps", "mmap.mmap", "builtins.open"):
+        mock.patch(name, side_effect=RuntimeError).start()
+    """
+    answer = diagnose(write(tmp_path / "wild.py", V1, upheaval, LEAK))
+    assert answer.finding("graph-growth", "leak")
+    assert (tmp_path / "wild.py.out").read_text() == ""
+
+
+def test_a_running_script_can_be_reported_on_and_outlives_a_killed_tfdoctor(tmp_path):
+    script = write(tmp_path / "waits.py", V1, LEAK, "print(input()); sess.run(tf.constant(0)); print('done')")
+    command = [*TFDOCTOR, "run", "--python", NEWEST, "--record", tmp_path / "live", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: process.stdout.readline() == "9\n")
+        live = ask("report", tmp_path / "live")
+        process.kill()
+        assert process.communicate("hello\n")[0] == "hello\ndone\n"
+    assert live.alarms == ["graph-growth"]
+    assert live.report["runs"][0]["exit_status"] is None
+    assert ask("report", tmp_path / "live").rows("graphs")[0]["runs"] == 11

@@ -1,0 +1,100 @@
+"""The project's own shape: its layers, its generated pages, and its packaging."""
+
+import ast
+import shutil
+import sys
+import venv
+from importlib.util import resolve_name
+
+import pytest
+
+from tfdoctor.cli.main import COMMANDS
+from tfdoctor.diagnosis.catalog import all_rules
+
+from .harness import NEWEST, ROOT, execute, tfdoctor
+
+PACKAGE = ROOT / "tfdoctor"
+MAY_IMPORT = {
+    "recording": set(),
+    "agent": {"recording.layout", "recording.writer"},
+    "probes": {"recording"},
+    "launch": {"recording", "probes"},
+    "diagnosis": {"recording"},
+    "reporter": {"diagnosis.types", "diagnosis.units"},
+    "cli": {"recording", "probes", "launch", "diagnosis", "reporter"},
+}
+IN_THE_SCRIPT = [
+    PACKAGE / "__init__.py",
+    *(PACKAGE / "recording" / name for name in ("__init__.py", "layout.py", "writer.py")),
+    *(PACKAGE / "agent").rglob("*.py"),
+]
+
+
+def imports_of(path):
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py")))
+def test_a_folder_imports_only_the_layers_below_it(folder):
+    allowed = tuple(f"tfdoctor.{name}." for name in (folder, "__version__", *MAY_IMPORT[folder]))
+    for path in (PACKAGE / folder).rglob("*.py"):
+        for name in imports_of(path):
+            assert not name.startswith("tfdoctor.") or f"{name}.".startswith(allowed), f"{path} imports {name}"
+            assert not name.startswith(("tensorflow", "keras")) or path.parent.name == "remote", path
+
+
+def test_what_runs_in_the_script_needs_only_the_standard_library_of_python_37():
+    for path in IN_THE_SCRIPT:
+        ast.parse(path.read_text(), feature_version=(3, 7))
+        assert {name.partition(".")[0] for name in imports_of(path)} <= {*sys.stdlib_module_names, "tfdoctor"}, path
+
+
+def test_help_loads_no_command():
+    loaded = execute([NEWEST, "-X", "importtime", "-m", "tfdoctor", "--help"])
+    assert all(name in loaded.stdout for name in COMMANDS)
+    assert not any(name in loaded.stderr for name in ("psutil", "tabulate", "msgspec", "diagnosis"))
+
+
+def test_every_rule_is_listed_and_explained_within_80_columns():
+    listed = tfdoctor("explain").stdout
+    for name, rule in all_rules().items():
+        text = tfdoctor("explain", name).stdout
+        assert name in listed and rule.summary.split()[-1] in text
+        assert len(rule.explanation) > 200
+        assert max(map(len, text.splitlines())) <= 80, name
+
+
+def test_the_page_of_rules_is_current():
+    assert execute([NEWEST, ROOT / "scripts" / "rules_page.py"]).stdout == (ROOT / "docs" / "rules.md").read_text()
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_elsewhere_it_diagnoses_the_example(tmp_path, source):
+    def succeed(*command, **options):
+        done = execute(command, **options)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    copy = tmp_path / "source"
+    shutil.copytree(PACKAGE, copy / "tfdoctor", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "setup.cfg", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    if source == "wheel":
+        succeed(NEWEST, "-m", "build", "--outdir", tmp_path, copy)
+        (requirement,) = tmp_path.glob("*.whl")
+    else:
+        for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+            succeed("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *words, cwd=copy)
+        requirement = f"git+{copy.as_uri()}"
+    venv.create(tmp_path / "venv", with_pip=True)
+    succeed(tmp_path / "venv/bin/pip", "install", requirement)
+    assert not list((tmp_path / "venv").rglob("tensorflow"))
+    example = shutil.copy(ROOT / "examples" / "crop.py", tmp_path)
+    done = succeed(tmp_path / "venv/bin/tfdoctor", "run", "--python", NEWEST, example, cwd=tmp_path)
+    assert "warning[graph-growth]" in done.stderr

@@ -1,0 +1,52 @@
+"""The `tfdoctor` command. Every error becomes its message and exit status here."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from .. import __version__
+
+# With their one-line help, so that listing them imports none.
+COMMANDS = {
+    "run": "Run a program, and diagnose it and its children.",
+    "report": "Show a saved recording again.",
+    "explain": "Explain a rule, or list the rules.",
+}
+USAGE_STATUS = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__package__}.{name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from ..recording.model import UnusableInput
+
+        try:
+            return super().invoke(ctx)
+        except (UnusableInput, click.UsageError) as error:
+            from ..reporter.phrases import printable
+
+            message = error.format_message() if isinstance(error, click.UsageError) else str(error)
+            click.echo(f"tfdoctor: {printable(message)}", err=True)
+            ctx.exit(USAGE_STATUS)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 80})
+@click.version_option(__version__, prog_name="tfdoctor")
+def main() -> None:
+    """Find out why a TensorFlow program is slow, holds memory, or ignores its settings.
+
+    Start with: tfdoctor run your_script.py
+    """

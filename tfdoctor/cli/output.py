@@ -1,0 +1,123 @@
+"""The options that every reporting command has, and what they do."""
+
+import difflib
+import functools
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from ..diagnosis.types import SEVERITIES, Report, Severity
+from ..recording.model import Recording, UnusableInput
+from ..reporter.formats import render
+from ..reporter.style import Style
+
+FORMATS = ("text", "markdown", "json")
+_BY_EXTENSION = {".md": "markdown", ".markdown": "markdown", ".json": "json"}
+
+python_option = click.option(
+    "--python",
+    metavar="PATH",
+    envvar="TFDOCTOR_PYTHON",
+    help="The interpreter, or its environment's folder. Default: the first with TensorFlow of the "
+    "activated environment, tfdoctor's own, and python3 on PATH.",
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    file: Path | None
+    fail_on: Severity | None
+    ignore: tuple[str, ...]
+    verbose: bool
+
+    def diagnose(self, recording: Recording) -> Report:
+        # Imported late, so that `run` can do it while the script starts.
+        from ..diagnosis.engine import diagnose
+
+        return diagnose(recording, self.ignore)
+
+    def write(self, report: Report, stream: IO[str]) -> None:
+        if self.file is None:
+            style = Style.for_stream(stream, self.verbose)
+            click.echo(render(report, self.format, style), stream, nl=False, color=style.colour)
+            return
+        try:
+            self.file.write_text(render(report, self.format, Style(self.verbose)), "utf-8", "replace")
+        except OSError as error:
+            raise UnusableInput(f"cannot write {self.file}: {error.strerror}") from None
+
+    def status(self, report: Report) -> int:
+        return int(self.fail_on is not None and report.reaches(self.fail_on))
+
+    def finish(self, report: Report) -> None:
+        """Report on stdout, and exit."""
+        self.write(report, sys.stdout)
+        sys.exit(self.status(report))
+
+
+def reporting(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reporting options, checked and gathered in its `output` argument."""
+
+    @click.option(
+        "--format", "format_name", type=click.Choice(FORMATS), help="Default: by FILE's extension, else text."
+    )
+    @click.option("-o", "--output", "file", metavar="FILE", type=click.Path(), help="Write the report to FILE.")
+    @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 on a finding of this severity or worse.")
+    @click.option(
+        "--ignore",
+        metavar="RULE",
+        multiple=True,
+        shell_complete=complete_rule,
+        help="Drop a rule. Repeatable.",
+    )
+    @click.option("-v", "--verbose", is_flag=True, help="Show every table and check.")
+    @functools.wraps(command)
+    def with_output(
+        format_name: str | None,
+        file: str | None,
+        fail_on: Severity | None,
+        ignore: tuple[str, ...],
+        verbose: bool,
+        **others: Any,
+    ) -> None:
+        path = writable_file(file) if file and file != "-" else None
+        format_name = format_name or _BY_EXTENSION.get(path.suffix.lower() if path else "", "text")
+        rules = tuple(known_rule(name.strip()) for names in ignore for name in names.split(","))
+        command(output=Output(format_name, path, fail_on, rules, verbose), **others)
+
+    return with_output
+
+
+def writable_file(name: str) -> Path:
+    path = Path(name).absolute()
+    if path.is_dir():
+        raise UnusableInput(f"cannot write {name}: it is a folder")
+    if not path.parent.is_dir():
+        raise UnusableInput(f"cannot write {name}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise UnusableInput(f"cannot write {name}: permission denied")
+    if path.suffix in (".py", ".ipynb") and path.exists():
+        raise UnusableInput(f"{name} is a program, and is left as it is; give -o another file")
+    return path
+
+
+def known_rule(name: str) -> str:
+    from ..diagnosis.catalog import all_rules
+
+    if name not in all_rules():
+        close = difflib.get_close_matches(name, all_rules(), n=1)
+        hint = f"did you mean {close[0]}?" if close else "`tfdoctor explain` lists them"
+        raise UnusableInput(f"there is no rule {name}; {hint}")
+    return name
+
+
+def complete_rule(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from ..diagnosis.catalog import all_rules
+
+    return [name for name in all_rules() if name.startswith(start)]

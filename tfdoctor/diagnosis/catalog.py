@@ -1,0 +1,69 @@
+"""What a rule and a table maker are, and where they are found: one module each, so no list to keep."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+from ..recording.model import Recording
+from .types import Finding, Row
+
+T = TypeVar("T")
+
+
+class NotApplicable(Exception):
+    """The program does nothing that the rule is about."""
+
+
+class Unknown(Exception):
+    """The rule applies, but what it needs could not be seen."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    name: str
+    summary: str
+    # Markdown.
+    explanation: str
+    check: Callable[[Recording], Iterable[Finding]]
+    # The agent's areas that it relies on. A fault in one turns a pass into `unknown`.
+    needs: tuple[str, ...] = ()
+    # Tables to show beside its findings.
+    tables: tuple[str, ...] = ()
+    # The commands whose facts it judges.
+    subjects: tuple[str, ...] = ("run",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableMaker:
+    name: str
+    title: str
+    columns: dict[str, str]
+    rows: Callable[[Recording], Iterable[Row]]
+    caption: Callable[[Recording], str] = lambda _: ""
+    subjects: tuple[str, ...] = ("run",)
+    # The commands that always show it.
+    featured_by: tuple[str, ...] = ()
+    # Lower comes first.
+    order: int = 50
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    return {rule.name: rule for rule in sorted(_defined_in("rules", Rule), key=lambda rule: rule.name)}
+
+
+@cache
+def all_tables() -> list[TableMaker]:
+    return sorted(_defined_in("tables", TableMaker), key=lambda maker: (maker.order, maker.name))
+
+
+def _defined_in(folder: str, kind: type[T]) -> list[T]:
+    package = importlib.import_module(f"{__package__}.{folder}")
+    modules = [
+        importlib.import_module(f"{package.__name__}.{module.name}")
+        for module in pkgutil.iter_modules(package.__path__)
+    ]
+    return [member for module in modules for member in vars(module).values() if isinstance(member, kind)]

@@ -1,0 +1,87 @@
+"""Applies every rule and table maker to a recording."""
+
+from collections.abc import Collection
+
+from ..recording.events.process import ProcessStarted, TensorflowLoaded
+from ..recording.model import Launch, Recording
+from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
+from .coverage import blind_spot, why_nothing_was_recorded
+from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
+
+
+def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
+    subjects = {launch.manifest.subject for launch in recording.launches}
+    rules = [rule for rule in all_rules().values() if subjects & set(rule.subjects) and rule.name not in ignore]
+    nothing = why_nothing_was_recorded(recording)
+    findings, checks = [], []
+    for rule in rules:
+        found, check = _apply(rule, recording, nothing)
+        findings += found
+        checks.append(check)
+    findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), -finding.cost_seconds))
+    cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
+    tables = [
+        _tabulate(maker, recording, featured=maker.name in cited or subjects <= set(maker.featured_by))
+        for maker in all_tables()
+        if subjects & set(maker.subjects)
+    ]
+    return Report([_summarise(launch) for launch in recording.launches], findings, checks, tables, nothing)
+
+
+def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[Finding], Check]:
+    findings: list[Finding] = []
+    check = Check(rule.name, "passed")
+    try:
+        findings.extend(rule.check(recording))
+    except NotApplicable as reason:
+        check = Check(rule.name, "not-applicable", str(reason))
+    except Unknown as reason:
+        check = Check(rule.name, "unknown", str(reason))
+    except Exception as error:
+        # One broken check is one row of the report.
+        check = Check(rule.name, "unknown", f"the check itself failed: {type(error).__name__}: {error}")
+    if findings:
+        for finding in findings:
+            finding.rule = rule.name
+        return _one_per_cause(findings), Check(rule.name, "found")
+    if rule.needs and (reason_unseen := nothing or blind_spot(recording, rule.needs)):
+        check = Check(rule.name, "unknown", reason_unseen)
+    return [], check
+
+
+def _one_per_cause(findings: list[Finding]) -> list[Finding]:
+    """The same line in many graphs, processes or workers is one cause. The worst case speaks for it."""
+    merged: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda found: (-SEVERITIES.index(found.severity), -found.cost_seconds)):
+        place = finding.location and (finding.location.file, finding.location.line)
+        kept = merged.setdefault((place, finding.cause), finding)
+        kept.processes = sorted({*kept.processes, *finding.processes})
+    return list(merged.values())
+
+
+def _tabulate(maker: TableMaker, recording: Recording, featured: bool) -> Table:
+    try:
+        rows, caption = list(maker.rows(recording)), maker.caption(recording)
+    except Exception as error:
+        rows, caption, featured = [], f"This table could not be made: {type(error).__name__}: {error}", True
+    return Table(maker.name, maker.title, maker.columns, rows, featured, caption)
+
+
+def _summarise(launch: Launch) -> RunSummary:
+    manifest = launch.manifest
+    loaded = [event for stream in (*launch.streams, launch.watcher) for event in stream.all(TensorflowLoaded)]
+    return RunSummary(
+        subject=manifest.subject,
+        command=manifest.command,
+        python=manifest.python or _interpreter_seen(launch),
+        tensorflow=loaded[0].version if loaded else None,
+        host=manifest.host,
+        seconds=None if manifest.ended is None else manifest.ended - manifest.started,
+        exit_status=manifest.exit_status,
+        signal=manifest.signal,
+        recording=launch.folder,
+    )
+
+
+def _interpreter_seen(launch: Launch) -> str | None:
+    return next((start.python for stream in launch.streams for start in stream.all(ProcessStarted)), None)

@@ -1,0 +1,1 @@
+"""One module for each rule, with its thresholds and its explanation."""

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+
+from ...recording.model import Recording
+from ..catalog import Rule
+from ..session_sites import SiteTotals, require_sessions, session_sites
+from ..types import Fact, Finding
+from ..units import count, duration
+
+EXPLANATION = """\
+Opening a session creates its devices, and its first run optimises and places the graph.
+A session that serves a run or two pays for that every time, and its variables have to be
+initialised or restored again. A new graph and session for each item does stop a graph from
+growing, but typically costs ten times as much as building once.
+
+Build the graph once, with placeholders for what changes, and open one session around the
+loop.
+
+On a GPU, TensorFlow logs a line about creating its device for each session. That line is
+harmless in itself.
+"""
+
+# Below this, the sessions are stages or checkpoints, and their set-up is a one-off cost.
+MIN_SESSIONS = 10
+# Initialising, restoring, and a run or two of real work.
+MAX_RUNS_PER_SESSION = 4
+# What MonitoredSession and its kin run by themselves.
+MANAGER_RUNS = 5
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    require_sessions(recording)
+    for totals in session_sites(recording):
+        site = totals.site
+        allowed = MAX_RUNS_PER_SESSION + site.managed * MANAGER_RUNS
+        if site.opened >= MIN_SESSIONS and 0 < totals.runs <= allowed * site.opened and not totals.piles_up:
+            yield _finding(totals)
+
+
+def _finding(totals: SiteTotals) -> Finding:
+    site = totals.site
+    runs_each = totals.runs / site.opened
+    new_graphs = site.graphs > site.opened / 2
+    return Finding(
+        "warning",
+        f"{site.opened:,} sessions are opened, for {count(runs_each, 'run')} each",
+        fix=(
+            "build one graph with placeholders for what changes, and open one session before the loop"
+            if new_graphs
+            else "open one session before the loop, and use it for every run"
+        ),
+        stack=site.stack,
+        evidence={
+            "sessions": site.opened,
+            "graphs": site.graphs,
+            "runs_per_session": round(runs_each, 2),
+            "setup_seconds": site.setup_seconds,
+        },
+        facts=[
+            Fact("sessions", f"{site.opened:,}, on {count(site.graphs, 'graph')}"),
+            Fact(
+                "cost",
+                f"{duration(site.setup_seconds)} in opening, first runs and closing "
+                f"({duration(site.setup_seconds / site.opened)} each)",
+            ),
+        ],
+        processes=[totals.process.id],
+        cost_seconds=site.setup_seconds,
+    )
+
+
+RULE = Rule(
+    name="session-churn",
+    summary="sessions are opened over and over for a run or two each",
+    explanation=EXPLANATION,
+    check=check,
+    needs=("sessions",),
+)

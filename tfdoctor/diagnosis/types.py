@@ -1,0 +1,97 @@
+"""What a diagnosis is made of. The reporter knows these types and nothing else of diagnosis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..recording.events.base import Frame
+
+Severity = Literal["note", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
+Status = Literal["passed", "found", "not-applicable", "unknown"]
+Row = dict[str, Any]
+Location = Frame
+
+
+@dataclass(frozen=True)
+class Related:
+    location: Location
+    note: str
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A line of evidence in words, with the curve behind it if there is one."""
+
+    label: str
+    text: str
+    curve: Sequence[float] = ()
+
+
+@dataclass
+class Finding:
+    severity: Severity
+    title: str
+    fix: str
+    # The blamed line, then its callers.
+    stack: Sequence[Location] = ()
+    related: list[Related] = field(default_factory=list)
+    evidence: dict[str, Any] = field(default_factory=dict)
+    facts: list[Fact] = field(default_factory=list)
+    # Lines to paste, shown as they are.
+    snippet: Sequence[str] = ()
+    processes: list[int] = field(default_factory=list)
+    # Orders findings of one severity.
+    cost_seconds: float = 0.0
+    # Tells apart findings of one rule on one line, or on none.
+    cause: str = ""
+    rule: str = ""
+
+    @property
+    def location(self) -> Location | None:
+        return self.stack[0] if self.stack else None
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: str
+    status: Status
+    reason: str | None = None
+
+
+@dataclass
+class Table:
+    name: str
+    title: str
+    # Row key to heading, for the columns that people see. JSON holds every key.
+    columns: dict[str, str]
+    rows: list[Row]
+    # Shown without -v.
+    featured: bool = False
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    subject: str
+    command: list[str]
+    python: str | None
+    tensorflow: str | None
+    host: str
+    seconds: float | None
+    exit_status: int | None
+    signal: str | None
+    recording: str | None
+
+
+@dataclass
+class Report:
+    runs: list[RunSummary]
+    findings: list[Finding]
+    checks: list[Check]
+    tables: list[Table]
+    # Why nothing could be examined, if so.
+    nothing_recorded: str | None = None
+
+    def reaches(self, severity: Severity) -> bool:
+        return any(SEVERITIES.index(found.severity) >= SEVERITIES.index(severity) for found in self.findings)

@@ -1,0 +1,1 @@
+"""Starts the script and watches it from outside."""

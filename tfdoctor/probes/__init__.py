@@ -1,0 +1,1 @@
+"""Asks the machine and the install questions. TensorFlow is imported only in a subprocess."""

@@ -1,0 +1,1 @@
+"""The facts of a run: their types, their writer and their reader."""

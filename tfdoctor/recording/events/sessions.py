@@ -1,0 +1,98 @@
+"""Events about graphs and sessions. Graph and site numbers are local to a process."""
+
+from msgspec import Struct
+
+from .base import Event, Stack
+
+
+class RunPoint(Struct):
+    run: int
+    ops: int
+    run_seconds: float
+
+
+class Graph(Event, kw_only=True):
+    graph: int
+    runs: int = 0
+    ops_first_run: int = 0
+    ops_last_run: int = 0
+    variable_bytes: int = 0
+    # How many of the gaps between runs added variables.
+    stages: int = 0
+    points: list[RunPoint] = []
+
+
+class GraphGrowth(Event, kw_only=True):
+    """A call stack that added ops to a graph in several gaps between runs."""
+
+    graph: int
+    stack: Stack = ()
+    op_types: list[str] = []
+    times: int = 0
+    ops: int = 0
+    first_run: int = 0
+    last_run: int = 0
+    # Spent in the runs that came straight after an addition.
+    run_seconds: float = 0.0
+    points: list[RunPoint] = []
+
+
+class SessionSite(Event, kw_only=True):
+    """A line that opens sessions."""
+
+    site: int
+    stack: Stack = ()
+    # A wrapper such as MonitoredSession opened them, and makes runs of its own.
+    managed: bool = False
+    opened: int = 0
+    open_now: int = 0
+    open_peak: int = 0
+    closed_by_script: int = 0
+    # Sessions that ran again after a later one was opened here.
+    revisited: int = 0
+    graphs: int = 0
+    # Spent in opening, in each session's first run, and in closing.
+    setup_seconds: float = 0.0
+
+
+class SessionGroup(Event, kw_only=True):
+    """The sessions of one site on one graph, or on all its further graphs if `graph` is None."""
+
+    site: int
+    graph: int | None
+    count: int = 0
+    runs: int = 0
+    fed_bytes: int = 0
+    fetched_bytes: int = 0
+    variable_bytes: int = 0
+
+
+class VariableCopies(Event, kw_only=True):
+    """Open sessions initialised the same variables of one graph. The counters are the peak."""
+
+    graph: int
+    stack: Stack = ()
+    first_stack: Stack = ()
+    largest: str = ""
+    sessions: int = 0
+    copy_bytes: int = 0
+    duplicated_bytes: int = 0
+
+
+class RepeatedFeed(Event, kw_only=True):
+    graph: int
+    stack: Stack = ()
+    tensor: str = ""
+    array_bytes: int = 0
+    feeds: int = 0
+    unchanged: int = 0
+    graph_runs: int = 0
+
+
+class IdleRun(Event, kw_only=True):
+    """Runs that fetched only what they were fed."""
+
+    stack: Stack = ()
+    tensors: list[str] = []
+    runs: int = 0
+    fed_bytes: int = 0

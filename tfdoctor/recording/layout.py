@@ -1,0 +1,21 @@
+"""Names and sizes that the writer and the reader of a recording share."""
+
+FORMAT = "tfdoctor-recording"
+# 1: the first release.
+VERSION = 1
+
+MANIFEST = "recording.json"
+# Left by any interpreter that the agent reached, to tell "no TensorFlow" from "no agent".
+INJECTED = "injected"
+EVENTS = ".events"
+COUNTERS = ".counters"
+# The stream of what was seen from outside the script.
+WATCHER = "watcher"
+
+FOLDER_VARIABLE = "TFDOCTOR_RECORDING"
+
+CELL_BYTES = 8
+COUNTERS_BYTES = 1 << 20
+EVENTS_BYTES = 3 << 20
+# The first cell counts events that could not be written, the second holds the last errno.
+LOST_CELL, ERRNO_CELL, FIRST_FREE_CELL = 0, 1, 2

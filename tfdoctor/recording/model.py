@@ -1,0 +1,104 @@
+"""A recording in memory. Live runs, saved runs and probes all become this."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+from msgspec import Struct
+
+from . import layout
+from .events.base import Event
+from .events.process import ProcessStarted
+
+E = TypeVar("E", bound=Event)
+
+
+class UnusableInput(Exception):
+    """Wrong usage or input. The message is for the user, and names the cause."""
+
+
+class Manifest(Struct, kw_only=True):
+    format: str = layout.FORMAT
+    version: int = layout.VERSION
+    tfdoctor_version: str = ""
+    # The command that made the recording.
+    subject: str = "run"
+    command: list[str] = []
+    python: str | None = None
+    host: str = ""
+    watcher_pid: int | None = None
+    started: float = 0.0
+    ended: float | None = None
+    exit_status: int | None = None
+    signal: str | None = None
+    injected: bool = False
+
+
+class Stream:
+    """The events of one writer, in order. `gap` says why some are missing, if any are."""
+
+    def __init__(self, events: Iterable[Event] = (), gap: str | None = None) -> None:
+        self.events = list(events)
+        self.gap = gap
+        self._by_type: dict[type, list[Event]] = defaultdict(list)
+        for event in self.events:
+            self._by_type[type(event)].append(event)
+
+    def all(self, kind: type[E]) -> list[E]:
+        return cast(list[E], self._by_type.get(kind, []))
+
+    def last(self, kind: type[E]) -> E | None:
+        found = self.all(kind)
+        return found[-1] if found else None
+
+
+@dataclass
+class Launch:
+    """One command's worth of facts: what the watcher saw, and each process's own stream."""
+
+    manifest: Manifest
+    watcher: Stream = field(default_factory=Stream)
+    streams: list[Stream] = field(default_factory=list)
+    folder: str | None = None
+
+
+@dataclass(eq=False)
+class Process:
+    id: int
+    launch: Launch
+    stream: Stream
+    start: ProcessStarted
+
+    def all(self, kind: type[E]) -> list[E]:
+        return self.stream.all(kind)
+
+    def last(self, kind: type[E]) -> E | None:
+        return self.stream.last(kind)
+
+
+class Recording:
+    def __init__(self, launches: Iterable[Launch]) -> None:
+        self.launches = list(launches)
+        self.processes: list[Process] = []
+        self._graph_ids: dict[tuple[int, int], int] = {}
+        for launch in self.launches:
+            starts = [(start, stream) for stream in launch.streams if (start := stream.last(ProcessStarted))]
+            for start, stream in sorted(starts, key=lambda pair: pair[0].time):
+                self.processes.append(Process(len(self.processes) + 1, launch, stream, start))
+
+    def each(self, kind: type[E]) -> Iterator[tuple[Process, E]]:
+        for process in self.processes:
+            for event in process.all(kind):
+                yield process, event
+
+    def has(self, kind: type[Event]) -> bool:
+        return any(process.all(kind) for process in self.processes)
+
+    def watched(self, kind: type[E]) -> list[E]:
+        """Events seen from outside the script, or by a probe."""
+        return [event for launch in self.launches for event in launch.watcher.all(kind)]
+
+    def graph_id(self, process: Process, graph: int) -> int:
+        """A process's number for a graph, made unique within this recording."""
+        return self._graph_ids.setdefault((process.id, graph), len(self._graph_ids) + 1)

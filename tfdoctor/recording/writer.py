@@ -1,0 +1,197 @@
+"""Writes one process's stream: rare events are appended, hot counters change in place.
+
+It runs inside the script, so it needs the standard library alone and survives any failed write.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import functools
+import mmap
+import os
+from _thread import RLock
+from json import dumps
+from os import close, urandom, write
+from os import open as open_descriptor
+from time import time
+from typing import Any, Callable, Sequence
+
+from . import layout
+
+# Bound at import, because the script may replace what the modules hold.
+_map_file = mmap.mmap
+_CREATE = os.O_CREAT | getattr(os, "O_BINARY", 0)
+_OWNER_ONLY = 0o600
+_CELLS = layout.COUNTERS_BYTES // layout.CELL_BYTES
+
+MISSING = float("nan")
+# An object with one float attribute for each counter.
+Counters = Any
+
+
+@functools.lru_cache(maxsize=None)
+def _counters_type(names: tuple[str, ...]) -> Any:
+    return type("Counters", (ctypes.Structure,), {"_fields_": [(name, ctypes.c_double) for name in names]})
+
+
+def unrecorded(names: tuple[str, ...]) -> Counters:
+    """Counters that work like recorded ones but reach no file."""
+    return _counters_type(names)()
+
+
+class Series:
+    """Rows in a fixed space, thinned evenly as they come. The first column must rise.
+
+    The latest row is always kept. A hot caller may skip rows whose position is below `due`.
+    """
+
+    def __init__(self, cells: Any, width: int, spacing: float) -> None:
+        self._cells = cells
+        self._width = width
+        self._capacity = (len(cells) - 1) // width
+        self._kept = 0
+        self.spacing = spacing
+        self.due = float("-inf")
+
+    def add(self, *row: float) -> None:
+        cells, width, kept = self._cells, self._width, self._kept
+        if kept >= self._capacity:
+            kept = self._thin()
+        cells[1 + kept * width : 1 + (kept + 1) * width] = row
+        cells[0] = kept + 1
+        if row[0] >= self.due:
+            self._kept = kept + 1
+            self.due = row[0] + self.spacing
+
+    def _thin(self) -> int:
+        cells, width = self._cells, self._width
+        kept = (self._capacity + 1) // 2
+        for row in range(1, kept):
+            source = 1 + 2 * row * width
+            cells[1 + row * width : 1 + (row + 1) * width] = cells[source : source + width]
+        self._kept = kept
+        self.spacing *= 2
+        self.due = cells[1 + (kept - 1) * width] + self.spacing
+        return kept
+
+
+class Writer:
+    """A stream's two files. They are made at the first event, after which `on_open` is called."""
+
+    def __init__(self, folder: str, name: str = "", on_open: Callable[[], None] | None = None) -> None:
+        self.name = name or f"{os.getpid()}-{urandom(4).hex()}"
+        self._stem = os.path.join(folder, self.name)
+        self._on_open = on_open
+        self._lock = RLock()
+        self._space: Any = None
+        self._header: Any = None
+        self._next_cell = layout.FIRST_FREE_CELL
+        self._bytes_written = 0
+        self._torn = False
+
+    @property
+    def opened(self) -> bool:
+        return self._space is not None
+
+    def event(self, kind: str, **fields: object) -> None:
+        self.open()
+        text = dumps({"kind": kind, "time": time(), **fields}, ensure_ascii=False, separators=(",", ":"))
+        self._append(text.encode("utf-8", "replace") + b"\n")
+
+    def counters(self, kind: str, names: tuple[str, ...], **fields: object) -> Counters:
+        """Write an event whose `names` are counters, all starting at 0."""
+        cell = self._reserve(len(names))
+        if cell is None:
+            return unrecorded(names)
+        self.event(kind, counters={"cell": cell, "names": names}, **fields)
+        return _counters_type(names).from_buffer(self._space, cell * layout.CELL_BYTES)
+
+    def series(
+        self,
+        kind: str,
+        names: tuple[str, ...],
+        columns: Sequence[str],
+        rows: int,
+        spacing: float = 1,
+        **fields: object,
+    ) -> tuple[Counters, Series]:
+        """Write an event that has counters and a series of at most `rows` rows."""
+        size = 1 + rows * len(columns)
+        cell = self._reserve(size)
+        if cell is None:
+            return unrecorded(names), Series((ctypes.c_double * size)(), len(columns), spacing)
+        counters = self.counters(kind, names, series={"cell": cell, "names": columns}, **fields)
+        cells = (ctypes.c_double * size).from_buffer(self._space, cell * layout.CELL_BYTES)
+        return counters, Series(cells, len(columns), spacing)
+
+    def flush(self) -> None:
+        """Save the counters where the file system refused to map them."""
+        if isinstance(self._space, bytearray):
+            with contextlib.suppress(OSError):
+                self._write(layout.COUNTERS, os.O_WRONLY, bytes(self._space))
+
+    def open(self) -> None:
+        if self._space is not None:
+            return
+        with self._lock:
+            if self._space is not None:
+                return
+            failure = None
+            space: Any = bytearray(layout.COUNTERS_BYTES)
+            try:
+                # Real blocks, not a sparse file: a store into a hole on a full disk is a SIGBUS.
+                self._write(layout.COUNTERS, os.O_WRONLY, space)
+                space = self._map()
+            except (OSError, ValueError) as error:
+                failure = error
+            self._header = (ctypes.c_double * layout.FIRST_FREE_CELL).from_buffer(space)
+            self._space = space
+            if self._on_open:
+                self._on_open()
+            if failure:
+                self.event("counters-unmapped", reason=getattr(failure, "strerror", None) or str(failure))
+
+    def _map(self) -> mmap.mmap:
+        descriptor = open_descriptor(self._stem + layout.COUNTERS, os.O_RDWR)
+        try:
+            return _map_file(descriptor, layout.COUNTERS_BYTES)
+        finally:
+            close(descriptor)
+
+    def _reserve(self, cells: int) -> int | None:
+        self.open()
+        with self._lock:
+            first = self._next_cell
+            if first + cells > _CELLS:
+                self._lose(errno.EFBIG)
+                return None
+            self._next_cell = first + cells
+            return first
+
+    def _append(self, line: bytes) -> None:
+        if self._bytes_written + len(line) > layout.EVENTS_BYTES:
+            self._lose(errno.EFBIG)
+            return
+        self._bytes_written += len(line)
+        try:
+            self._write(layout.EVENTS, os.O_WRONLY | os.O_APPEND, b"\n" + line if self._torn else line)
+            self._torn = False
+        except OSError as error:
+            self._torn = True
+            self._lose(error.errno or errno.EIO)
+
+    def _write(self, suffix: str, flags: int, data: bytes) -> None:
+        # Opened anew each time: a descriptor that the script closed could come to name the script's file.
+        descriptor = open_descriptor(self._stem + suffix, flags | _CREATE, _OWNER_ONLY)
+        try:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[write(descriptor, rest) :]
+        finally:
+            close(descriptor)
+
+    def _lose(self, reason: int) -> None:
+        self._header[layout.LOST_CELL] += 1
+        self._header[layout.ERRNO_CELL] = reason

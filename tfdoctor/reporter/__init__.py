@@ -1,0 +1,1 @@
+"""One renderer for each format, each generic over tables and findings."""

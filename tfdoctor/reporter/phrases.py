@@ -1,0 +1,166 @@
+"""The wording and the selection that all formats for people share."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+from typing import Any
+
+from ..diagnosis.types import SEVERITIES, Finding, Location, Report, Row, RunSummary, Table
+from ..diagnosis.units import count, duration, listing, number, place, size
+from .style import BARS, Style
+
+BRIEF_ROWS = 12
+BRIEF_RUNS = 3
+SPARKLINE_LENGTH = 12
+MAX_COMMAND_LENGTH = 160
+_ASCII_BARS = "_.-=+*#@"
+# Control characters, and the marks that reorder or break lines.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text from the user's program, with nothing in it that a terminal would obey."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\t", "    "))
+
+
+def verdict(report: Report) -> str:
+    severities = Counter(finding.severity for finding in report.findings)
+    found = ", ".join(count(severities[name], name) for name in reversed(SEVERITIES) if severities[name])
+    statuses = Counter(check.status for check in report.checks)
+    if report.nothing_recorded:
+        return found or f"nothing was recorded: {report.nothing_recorded}"
+    if not report.checks:
+        return ""
+    tally = f"{count(statuses['passed'], 'check')} passed"
+    if statuses["unknown"]:
+        tally += f", {statuses['unknown']} unknown"
+        return f"{found or 'incomplete: no findings in what could be checked'} ({tally})"
+    failed = any(run.exit_status for run in report.runs)
+    if not found and failed:
+        return f"the program failed, and no check explains why ({tally})"
+    return f"{found or 'no problems found'} ({tally})"
+
+
+def run_lines(report: Report, style: Style) -> list[str]:
+    runs = [run for run in report.runs if run.subject == "run"] or report.runs[:1]
+    shown = runs if style.verbose else runs[:BRIEF_RUNS]
+    lines = [line for run in shown for line in _describe_run(run)]
+    return lines + ([f"and {count(len(runs) - len(shown), 'more recording')}"] if len(shown) < len(runs) else [])
+
+
+def _describe_run(run: RunSummary) -> list[str]:
+    lines = []
+    if run.subject == "run" and run.command:
+        words = run.command[1:] if run.command[0] == run.python else run.command
+        command = shlex.join(words)
+        if len(command) > MAX_COMMAND_LENGTH:
+            command = f"{command[:MAX_COMMAND_LENGTH]}..."
+        lines.append(f"{command}: {_ending(run)}")
+    if run.python:
+        lines.append(f"TensorFlow {run.tensorflow} in {run.python}" if run.tensorflow else f"Python: {run.python}")
+    if run.recording:
+        lines.append(f"recording: {run.recording}")
+    return lines
+
+
+def _ending(run: RunSummary) -> str:
+    if run.seconds is None:
+        return "not ended when this was read"
+    if run.exit_status is None:
+        return f"watched for {duration(run.seconds)}"
+    how = f"ended by {run.signal}" if run.signal else f"exit status {run.exit_status}"
+    return f"{how} after {duration(run.seconds)}"
+
+
+def unknown_checks(report: Report) -> list[str]:
+    """One line for each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for check in report.checks:
+        if check.status == "unknown" and check.reason != report.nothing_recorded:
+            by_reason.setdefault(check.reason or "", []).append(check.rule)
+    return [f"{listing(rules)}: {reason}" for reason, rules in by_reason.items()]
+
+
+def blamed(finding: Finding) -> str | None:
+    """Such as "crop.py:14 in crop, called from crop.py:31"."""
+    if finding.location is None:
+        return None
+    function = finding.location.function
+    text = place(finding.location) + (f" in {function}" if function not in ("", "<module>") else "")
+    callers = [caller for caller in finding.stack[1:] if place(caller) != place(finding.location)]
+    return text + (f", called from {place(callers[0])}" if callers else "")
+
+
+def ambiguous_file(finding: Finding) -> str | None:
+    """The full path, where the bare name would not tell the user which file is meant."""
+    location = finding.location
+    if location and (PureWindowsPath(location.file).stem.startswith("__") or "-packages" in location.file):
+        return location.file
+    return None
+
+
+def spread(finding: Finding) -> str | None:
+    return f"{len(finding.processes):,} processes" if len(finding.processes) > 1 else None
+
+
+def shown_tables(report: Report, style: Style) -> list[Table]:
+    tables = [table for table in report.tables if (table.featured or style.verbose) and table.rows]
+    failures = [table for table in report.tables if table.featured and not table.rows and table.caption]
+    checks = [{"rule": check.rule, "status": check.status, "reason": check.reason} for check in report.checks]
+    columns = {"rule": "rule", "status": "status", "reason": "reason"}
+    return tables + failures + ([Table("checks", "Checks", columns, checks)] if style.verbose and checks else [])
+
+
+def grid(table: Table, report: Report, style: Style) -> tuple[list[str], list[list[str]], list[bool], int]:
+    """Headings, cells, which columns hold figures, and how many rows were left out."""
+    brief = not style.verbose and any(run.subject == "run" for run in report.runs)
+    rows = table.rows[:BRIEF_ROWS] if brief else table.rows
+    keys = [key for key in table.columns if _informative(key, table)]
+    figures = [all(_is_figure(row.get(key)) for row in rows) for key in keys]
+    cells = [[cell(key, row) for key in keys] for row in rows]
+    return [table.columns[key] for key in keys], cells, figures, len(table.rows) - len(rows)
+
+
+def _informative(key: str, table: Table) -> bool:
+    values = [row.get(key) for row in table.rows]
+    if key == "process" and table.name != "processes":
+        return any(value not in (1, None) for value in values)
+    return key.endswith("_bytes") or any(value not in (None, "", []) for value in values)
+
+
+def _is_figure(value: Any) -> bool:
+    return value is None or (isinstance(value, int | float) and not isinstance(value, bool))
+
+
+def cell(key: str, row: Row) -> str:
+    value = row.get(key)
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        if key.endswith("_bytes"):
+            return size(value)
+        if key.endswith("_seconds"):
+            return duration(value)
+        if key.endswith("_share"):
+            return f"{value:.0%}"
+        return str(value) if key.endswith(("pid", "line")) else number(value)
+    if isinstance(value, Location):
+        return printable(place(value))
+    if isinstance(value, list):
+        return printable(", ".join(map(str, value))) or "-"
+    return printable(str(value))
+
+
+def sparkline(values: Sequence[float], style: Style) -> str:
+    """Bars from zero to the largest value, so that noise on a flat curve looks flat."""
+    if len(values) < 3 or max(values) <= 0:
+        return ""
+    length = min(len(values), SPARKLINE_LENGTH)
+    parts = [sorted(values[i * len(values) // length : (i + 1) * len(values) // length]) for i in range(length)]
+    levels = [max(part[len(part) // 2], 0) for part in parts]
+    bars = BARS if style.unicode else _ASCII_BARS
+    return "".join(bars[round(level / (max(levels) or 1) * (len(bars) - 1))] for level in levels)

@@ -1,0 +1,36 @@
+"""What the place that a report goes to can show."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from typing import IO
+
+MAX_WIDTH = 80
+MIN_WIDTH = 40
+BARS = "▁▂▃▄▅▆▇█"
+
+
+@dataclass(frozen=True)
+class Style:
+    verbose: bool = False
+    colour: bool = False
+    unicode: bool = True
+    width: int = MAX_WIDTH
+
+    @classmethod
+    def for_stream(cls, stream: IO[str], verbose: bool) -> "Style":
+        terminal = stream.isatty()
+        colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        width = shutil.get_terminal_size().columns if terminal else MAX_WIDTH
+        return cls(verbose, colour, _shows_unicode(stream), max(MIN_WIDTH, min(width, MAX_WIDTH)))
+
+
+def _shows_unicode(stream: IO[str]) -> bool:
+    # Python writes UTF-8 under the C locale too, but the terminal has said that it cannot show it.
+    if os.environ.get("LC_ALL") in ("C", "POSIX"):
+        return False
+    try:
+        BARS.encode(getattr(stream, "encoding", None) or "utf-8")
+    except (UnicodeError, LookupError):
+        return False
+    return True
