@@ -1,10 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from .harness import NEWEST, OLDER, unavailable
+from .standin import StandIn
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -33,3 +35,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "python" in item.fixturenames:
             item.add_marker("versions")
+
+
+@pytest.fixture(scope="session")
+def standin(tmp_path_factory):
+    if not shutil.which("gcc"):
+        unavailable("the stand-in GPU is built with gcc, which is not installed")
+    return StandIn(tmp_path_factory.mktemp("standin"))

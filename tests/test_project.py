@@ -16,7 +16,7 @@ from .harness import NEWEST, ROOT, execute, tfdoctor
 PACKAGE = ROOT / "tfdoctor"
 MAY_IMPORT = {
     "recording": set(),
-    "agent": {"recording.layout", "recording.writer"},
+    "agent": {"recording.layout", "recording.protos", "recording.writer"},
     "probes": {"recording"},
     "launch": {"recording", "probes"},
     "diagnosis": {"recording"},
@@ -25,7 +25,7 @@ MAY_IMPORT = {
 }
 IN_THE_SCRIPT = [
     PACKAGE / "__init__.py",
-    *(PACKAGE / "recording" / name for name in ("__init__.py", "layout.py", "writer.py")),
+    *(PACKAGE / "recording" / name for name in ("__init__.py", "layout.py", "protos.py", "writer.py")),
     *(PACKAGE / "agent").rglob("*.py"),
 ]
 

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+from .calls import Calls
 from .core import Agent
+from .driver_link import DriverLink
+from .eager_ops import EagerOps
+from .failures import Failures
+from .function_placement import FunctionPlacement
+from .gpu_memory import GpuMemory
 from .graphs import Graphs
 from .imports import ImportWatcher
+from .op_usage import OpUsage
+from .placement import Placements
 from .runs import Runs
+from .runtime import Runtime
+from .session_placement import SessionPlacement
 from .sessions import Sessions
 from .steps import Steps
 
@@ -14,6 +24,12 @@ def start_agent(folder: str, imports: ImportWatcher, start_folder: str) -> Agent
     agent = Agent(folder, imports, start_folder)
     steps = Steps(agent)
     sessions = Sessions(agent, Graphs(agent))
-    Runs(agent, sessions, steps)
+    runtime = Runtime(agent, sessions)
+    usage = OpUsage(agent, runtime)
+    placements = Placements(agent, usage)
+    Runs(agent, sessions, steps, SessionPlacement(agent, runtime, placements))
+    Calls(agent, steps, FunctionPlacement(agent, runtime, placements))
+    EagerOps(agent, runtime, steps, usage, placements)
+    Failures(agent, GpuMemory(agent, runtime, sessions, steps, DriverLink()))
     agent.begin()
     return agent

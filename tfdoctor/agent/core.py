@@ -7,8 +7,9 @@ import json
 import os
 import platform
 import sys
-from _thread import RLock
-from typing import Any, Callable
+from _thread import RLock, get_ident
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator
 
 from ..recording.writer import Writer
 from . import internals
@@ -33,6 +34,7 @@ class Agent:
         self.after_fork: list[Callable[[], None]] = []
         self._at_finish: list[tuple[str, Callable[[], None]]] = []
         self._folder = folder
+        self._probing: set[int] = set()
         self._version: str | None = None
         self._faults: dict[str, str] = {}
         self._parents_writers: list[Writer] = []
@@ -66,6 +68,19 @@ class Agent:
         except Exception as error:
             self.fault(area, error)
             return None
+
+    @contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """Marks this thread's calls into TensorFlow as the agent's own."""
+        self._probing.add(get_ident())
+        try:
+            yield
+        finally:
+            self._probing.discard(get_ident())
+
+    @property
+    def probing(self) -> bool:
+        return get_ident() in self._probing
 
     def at_finish(self, area: str, action: Callable[[], None]) -> None:
         self._at_finish.append((area, action))

@@ -11,6 +11,7 @@ from . import internals
 from .callsites import Site
 from .core import Agent
 from .identity import StateByObject
+from .tensors import constant_bytes
 from .variables import GraphVariables
 
 # Later graphs are recorded only if they grow, so a graph per item cannot fill the recording.
@@ -50,6 +51,9 @@ class GraphState:
         self.version = -1
         self.op_count = 0
         self.variables = GraphVariables()
+        self.constant_bytes = 0
+        # Counters of runs for each distinct set of fetches.
+        self.requests: dict[int, Counters] = {}
         self.growth: dict[Site, Growth] = {}
         # Imported ops carry no stack of their own: (first index, end index, the importing site).
         self.imports: list[tuple[int, int, Site]] = []
@@ -88,6 +92,7 @@ class Graphs:
         state.counters.ops_last_run = len(ops)
         added_variables = state.variables.add(ops[known:])
         state.counters.variable_bytes = state.variables.total_bytes
+        state.constant_bytes += constant_bytes(ops[known:])
         if first_run or len(ops) <= known:
             return []
         state.counters.stages += added_variables

@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 import weakref
+from types import FunctionType
 from typing import Any, Callable
 
 from .imports import ImportWatcher, drop_own_frame
@@ -13,6 +14,8 @@ from .internals import Point
 
 Observer = Callable[..., Any]
 OnFault = Callable[[str, object], None]
+
+_hooks: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Rewrite:
@@ -41,8 +44,11 @@ class Hooks:
         """Call `before` with the call's arguments. Unless it returns None, what it returns goes to
         `after(token, result)` or `failed(token, error)`. If `after` returns something, that is the result.
         """
+        self.replace(point, functools.partial(self.wrap, point.area, before=before, after=after, failed=failed))
+
+    def replace(self, point: Point, wrap: Callable[[Any], Any]) -> None:
+        """Put `wrap(original)` in the point's place. It must contain its own faults."""
         self._found.setdefault(point, False)
-        wrap = functools.partial(self.wrap, point.area, before=before, after=after, failed=failed)
         for place in point.places:
             module, _, path = place.partition(":")
             self._imports.after(module, functools.partial(self._patch, point, path, wrap))
@@ -84,9 +90,7 @@ class Hooks:
                     on_fault(area, fault)
             return result
 
-        _file_under_tensorflow(hook)
-        # Without wraps, AutoGraph would convert the hook as if it were the user's code.
-        return functools.wraps(original)(hook)
+        return disguised(hook, original)
 
     def report_missing(self, package: str) -> None:
         for point, found in self._found.items():
@@ -107,7 +111,7 @@ class Hooks:
             if owner is None:
                 return
         original = vars(owner).get(name)
-        if original is None or self._removed:
+        if original is None or self._removed or _is_hook(original):
             return
         if isinstance(original, property):
             hook = wrap(original.fset)
@@ -132,9 +136,19 @@ class Hooks:
         self._undo.append(undo)
 
 
-def _file_under_tensorflow(hook: Any) -> None:
-    """TensorFlow leaves frames from its own folder out of tracebacks and out of error messages."""
+def disguised(hook: Any, original: Any) -> Callable[..., Any]:
+    """Make TensorFlow take the hook for its own code.
+
+    It then leaves the frame out of tracebacks and error messages, and AutoGraph does not convert it.
+    """
     package = sys.modules.get("tensorflow.python")
     if package is not None and hasattr(hook.__code__, "replace"):
         folder = next(iter(package.__path__))
         hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, "tfdoctor_hook.py"))
+    _hooks.add(hook)
+    return functools.wraps(original)(hook)
+
+
+def _is_hook(thing: object) -> bool:
+    """A module that re-exports a function may do so after it was hooked."""
+    return isinstance(thing, FunctionType) and thing in _hooks

@@ -25,7 +25,39 @@ SESSION_RUN = Point("sessions", (_SESSION + "BaseSession._do_run",))
 SESSION_RESULTS = Point("sessions", (_SESSION + "_FetchHandler.build_results",))
 SESSION_MAKE_CALLABLE = Point("sessions", (_SESSION + "BaseSession.make_callable",))
 SESSION_CALLABLE = Point("sessions", (_SESSION + "BaseSession._Callable.__call__",))
+SESSION_CALLABLE_INIT = Point("sessions", (_SESSION + "BaseSession._Callable.__init__",))
 GRAPH_IMPORT = Point("graphs", (_OPS + "Graph._add_new_tf_operations",))
+
+_CONTEXT = _PYTHON + "eager.context:"
+_EAGER_API = (_PYTHON + "pywrap_tfe:", _PYTHON + "pywrap_tensorflow:")
+_KERAS = ("keras", "tf_keras")
+
+CONTEXT_READY = Point("devices", (_CONTEXT + "Context._initialize_logical_devices",))
+DEVICE_SCOPE = Point("placement", (_CONTEXT + "_EagerDeviceContext.__enter__",))
+EAGER_OP = Point("placement", tuple(api + "TFE_Py_FastPathExecute" for api in _EAGER_API))
+EAGER_OP_FALLBACK = Point("placement", tuple(api + "TFE_Py_Execute" for api in _EAGER_API))
+COLLECTION_ON, COLLECTION_OFF = (
+    [Point("placement", (f"{_CONTEXT}Context.{switch}_{what}",)) for what in ("graph_collection", "run_metadata")]
+    for switch in ("enable", "disable")
+)
+OP_ERROR = Point("failures", (_PYTHON + "framework.errors_impl:OpError.__init__",))
+FUNCTION_CALL = Point(
+    "functions",
+    (
+        _PYTHON + "eager.polymorphic_function.concrete_function:ConcreteFunction._call_flat",
+        _PYTHON + "eager.polymorphic_function.monomorphic_function:ConcreteFunction._call_flat",
+        _PYTHON + "eager.function:ConcreteFunction._call_flat",
+    ),
+)
+CLEAR_SESSION = Point(
+    "keras",
+    (
+        "keras.src.backend.common.global_state:clear_session",
+        *(f"{package}{layer}.backend:clear_session" for package in _KERAS for layer in (".src", "")),
+        _PYTHON + "keras.backend:clear_session",
+    ),
+    expected_in=(),
+)
 
 VARIABLE_OPS = frozenset(["VarHandleOp", "VariableV2", "Variable"])
 ASSIGN_OPS = frozenset(["AssignVariableOp", "Assign"])
@@ -40,6 +72,86 @@ def module(name: str) -> Any:
 
 def version(tensorflow: Any) -> str:
     return str(getattr(tensorflow, "__version__", None) or module("framework.versions").__version__)
+
+
+def proto(name: str) -> Any:
+    return getattr(sys.modules["tensorflow.core.protobuf.config_pb2"], name)
+
+
+def eager_api() -> Any:
+    return sys.modules.get(_PYTHON + "pywrap_tfe") or module("pywrap_tensorflow")
+
+
+def session_api() -> Any:
+    return module("client.session").tf_session
+
+
+def eager_context() -> Any:
+    """The script's eager context if it has started, else None. Asking starts nothing."""
+    context = module("eager.context")._context
+    return context if context is not None and context._context_handle is not None else None
+
+
+def is_cuda_build() -> bool:
+    build = module("platform.build_info")
+    return bool(getattr(build, "build_info", vars(build)).get("is_cuda_build"))
+
+
+def registered_kernels(op_type: str | None = None) -> Any:
+    kernels = sys.modules["tensorflow.core.framework.kernel_def_pb2"].KernelList()
+    api = session_api()
+    buffer = api.TF_GetAllRegisteredKernels() if op_type is None else api.TF_GetRegisteredKernelsForOp(op_type)
+    kernels.ParseFromString(api.TF_GetBuffer(buffer))
+    api.TF_DeleteBuffer(buffer)
+    return kernels
+
+
+def eager_op_call(args: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    """The op type, and the inputs and attributes, among the arguments of either eager entry point."""
+    if isinstance(args[3] if len(args) > 3 else None, (list, tuple)) and len(args) == 6 and _by_handle(args):
+        return args[2], (*args[3], *(args[4] or ()))
+    return (args[2], args[5:]) if _by_handle(args) else (args[1], args[3:])
+
+
+def _by_handle(args: tuple[Any, ...]) -> bool:
+    """Whether the call starts with a context handle and a device name, as all did before 2.4."""
+    return not hasattr(args[0], "_context_handle")
+
+
+def eager_op_position() -> int:
+    """Where the op type stands among the fast path's arguments."""
+    major, minor = module("framework.versions").__version__.split(".")[:2]
+    return 1 if (int(major), int(minor)) >= (2, 4) else 2
+
+
+def op_definition(op_type: str) -> Any:
+    registry = module("framework.op_def_registry")
+    return registry.get(op_type) if hasattr(registry, "get") else registry.get_registered_ops().get(op_type)
+
+
+def places_softly(context: Any) -> bool:
+    """Whether an eager op asked of a missing device runs elsewhere. On 1.15 it always does."""
+    return context._soft_device_placement is not False or not hasattr(eager_api(), "TFE_ContextSetSoftDevicePlacement")
+
+
+def is_compiled(function: Any) -> bool:
+    flag = getattr(function, "_attrs", {}).get("_XlaMustCompile")
+    return bool(getattr(flag, "b", flag))
+
+
+def called_graphs(graph: Any) -> dict[str, Any]:
+    """The graphs of the functions that a graph calls, by name, where Python still has them."""
+    graphs = {}
+    for name, function in list(graph._functions.items()):
+        inner = getattr(function, "graph", None)
+        if inner is not None:
+            graphs[name.decode() if isinstance(name, bytes) else name] = inner
+    return graphs
+
+
+def device_request(op: Any) -> list[tuple[str, int, str]]:
+    """The `with tf.device(...)` lines around an op, innermost first."""
+    return [(scope.filename or "", scope.lineno or 0, "") for scope in op._device_assignments or ()]
 
 
 def fed_tensor(key: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from time import perf_counter
 from typing import Any, Callable, Iterable, Sequence
 
@@ -9,8 +10,12 @@ from . import internals
 from .core import Agent
 from .feeds import LARGE_FEED_BYTES, Feeds
 from .graphs import Growth
+from .hooks import Rewrite
+from .identity import StateByObject
+from .session_placement import Capture, SessionPlacement
 from .sessions import Sessions, SessionState
 from .steps import StepCounter, Steps
+from .tensors import ops_of
 
 # Sessions give their variables values in their first runs, so these get a close look.
 EXAMINED_RUNS = 16
@@ -26,35 +31,46 @@ class ExaminedRun:
         self.first = state.examined_runs == 1
         self.number = 0.0
         self.started = 0.0
+        self.capture: Capture | None = None
 
 
 class Runs:
-    def __init__(self, agent: Agent, sessions: Sessions, steps: Steps) -> None:
+    def __init__(self, agent: Agent, sessions: Sessions, steps: Steps, placement: SessionPlacement) -> None:
+        self._placement = placement
         self._agent = agent
         self._sessions = sessions
         self._states = sessions.states.by_id
         self._feeds = Feeds(agent)
         self._all_steps = steps
         self._steps: StepCounter
+        self._callables: StateByObject[list[Any]] = StateByObject()
         hooks = agent.hooks
-        hooks.around(internals.SESSION_RUN, self._running, self._ran)
+        hooks.around(internals.SESSION_CALLABLE_INIT, self._preparing_callable)
+        hooks.around(internals.SESSION_RUN, self._running, self._ran, self._failed)
         hooks.around(internals.SESSION_RESULTS, self._building_results)
         hooks.around(internals.SESSION_CALLABLE, self._calling, self._ran)
         hooks.around(internals.SESSION_MAKE_CALLABLE, self._making_callable, self._made_callable)
 
     def _running(
-        self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *_: Any
+        self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *buffers: Any
     ) -> Any:
         state = self._states.get(id(session))
         token: Any = state
+        # Near enough to tell sets of fetches apart, at a fraction of the cost of hashing them.
+        key = id(targets[-1] if targets else fetches[-1] if fetches else None) + len(fetches)
         if (
             state is None
             or state.settled_version != session._graph.version
+            or key not in state.graph.requests
             or state.graph.counters.runs + 1 >= state.graph.due
         ):
             token = self._examine(session, targets, fetches)
             state = token.state
+            if key not in state.graph.requests:
+                request = (session, state, key, targets, fetches, feeds, buffers if handle is None else ())
+                token.capture = self._placement.begin(*request)
         assert state is not None
+        state.graph.requests[key].runs += 1
         group = state.group
         group.runs += 1
         state.graph.counters.runs += 1
@@ -72,6 +88,8 @@ class Runs:
         if token is not state:
             token.number = state.graph.counters.runs
             token.started = perf_counter()
+            if token.capture is not None:
+                return Rewrite((session, handle, targets, fetches, feeds, *token.capture.buffers), token)
         return token
 
     def _ran(self, token: Any, results: Any) -> None:
@@ -83,6 +101,12 @@ class Runs:
                 token.state.site.counters.setup_seconds += seconds
             with self._agent.lock:
                 self._sessions.graphs.record_run(token.state.graph, token.growths, token.number, seconds)
+            if token.capture is not None:
+                self._agent.attempt("placement", self._placement.finish, token.capture)
+
+    def _failed(self, token: Any, _: BaseException) -> None:
+        if token.__class__ is ExaminedRun and token.capture is not None:
+            self._placement.abandon(token.capture)
 
     def _examine(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> ExaminedRun:
         agent, sessions, graph = self._agent, self._sessions, session.graph
@@ -96,8 +120,7 @@ class Runs:
                 state.site.counters.revisited += 1
             state.examined_runs += 1
             if state.graph.variables.total_bytes and (state.examined_runs <= EXAMINED_RUNS or growths):
-                ops = [*targets, *(tensor.op for tensor in fetches)]
-                agent.attempt("variables", sessions.note_assignments, state, ops)
+                agent.attempt("variables", sessions.note_assignments, state, ops_of([*targets, *fetches]))
             if state.examined_runs >= EXAMINED_RUNS:
                 state.settled_version = state.graph.version
         return ExaminedRun(state, growths)
@@ -114,7 +137,12 @@ class Runs:
     def _calling(self, callable_: Any, *arrays: Any, **_: Any) -> Any:
         """Keras in graph mode runs through `_Callable`, whose feeds have positions and no names."""
         feeds = {(id(callable_), index): array for index, array in enumerate(arrays) if hasattr(array, "nbytes")}
-        return self._running(callable_._session, None, (), (), feeds)
+        return self._running(callable_._session, None, (), self._callables.get(callable_) or (), feeds)
+
+    def _preparing_callable(self, callable_: Any, session: Any, options: Any) -> None:
+        elements = [session.graph.as_graph_element(name) for name in (*options.fetch, *options.target)]
+        # Proxies, because the callable's owner may be in a cycle with the graph.
+        self._callables.put(callable_, [weakref.proxy(element) for element in elements])
 
     def _making_callable(self, session: Any, fetches: Any, feed_list: Any = None, *_: Any, **__: Any) -> Any:
         # With feeds, the callable goes through run().
@@ -123,11 +151,11 @@ class Runs:
     def _made_callable(self, token: tuple[Any, Any], original: Callable[..., Any]) -> Callable[..., Any]:
         session, fetches = token
         flatten = internals.module("util.nest").flatten
-        targets = [fetch for fetch in flatten(fetches) if hasattr(fetch, "control_inputs")]
+        elements = flatten(fetches)
         return self._agent.hooks.wrap(
             "sessions",
             original,
-            before=lambda *_, **__: self._running(session, None, targets, (), None),
+            before=lambda *_, **__: self._running(session, None, (), elements, None),
             after=lambda run, result: self._ran(run, flatten(result) if isinstance(result, _NESTS) else (result,)),
         )
 

@@ -51,6 +51,7 @@ class SessionState:
         self.examined_runs = 0
         self.superseded = False
         self.closed = False
+        self.devices: list[str] | None = None
         self.variables: set[str] = set()
 
 
@@ -62,7 +63,7 @@ class Sessions:
         self._sites: dict[Site, SessionSite] = {}
         self._copy_records = 0
         # Called with the session and its state.
-        self.after_open: list[Callable[[Any, SessionState], None]] = []
+        self.after_open: list[Callable[[Any, SessionState], object]] = []
         self.before_close: list[Callable[[Any, SessionState], None]] = []
         self.after_close: list[Callable[[Any, SessionState], None]] = []
         agent.after_fork += [self.states.clear, self._sites.clear]

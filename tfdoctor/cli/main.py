@@ -10,6 +10,8 @@ from .. import __version__
 # With their one-line help, so that listing them imports none.
 COMMANDS = {
     "run": "Run a program, and diagnose it and its children.",
+    "devices": "Show the devices that the driver and TensorFlow see.",
+    "kernels": "Show which ops cannot run on a GPU.",
     "report": "Show a saved recording again.",
     "explain": "Explain a rule, or list the rules.",
 }

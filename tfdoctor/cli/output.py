@@ -12,7 +12,7 @@ from typing import IO, Any
 import click
 
 from ..diagnosis.types import SEVERITIES, Report, Severity
-from ..recording.model import Recording, UnusableInput
+from ..recording.model import Launch, Recording, UnusableInput
 from ..reporter.formats import render
 from ..reporter.style import Style
 
@@ -55,8 +55,9 @@ class Output:
     def status(self, report: Report) -> int:
         return int(self.fail_on is not None and report.reaches(self.fail_on))
 
-    def finish(self, report: Report) -> None:
-        """Report on stdout, and exit."""
+    def finish(self, *launches: Launch) -> None:
+        """Diagnose, report on stdout, and exit."""
+        report = self.diagnose(Recording(launches))
         self.write(report, sys.stdout)
         sys.exit(self.status(report))
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ..launch.store import latest_recording
-from ..recording.model import Recording, UnusableInput
+from ..recording.model import UnusableInput
 from ..recording.reader import read_launch
 from .output import Output, reporting
 
@@ -19,4 +19,4 @@ def command(output: Output, recording: Path | None) -> None:
     folder = recording or latest_recording()
     if folder is None:
         raise UnusableInput("there is no recording yet; make one with: tfdoctor run SCRIPT")
-    output.finish(output.diagnose(Recording([read_launch(folder)])))
+    output.finish(read_launch(folder))

@@ -7,22 +7,31 @@ import click
 
 from ..diagnosis.catalog import all_rules, all_tables
 from ..diagnosis.types import Report
+from ..launch.placement_log import write_placement_log
 from ..launch.store import new_recording, prune_cache
 from ..launch.supervisor import supervise
 from ..launch.target import Mode, resolve_target
 from ..recording.model import Recording, UnusableInput
 from ..reporter.formats import render
 from ..reporter.style import Style
-from .output import Output, python_option, reporting
+from .output import Output, python_option, reporting, writable_file
 from .program import ProgramCommand, program_argument
 
 
 @click.command("run", cls=ProgramCommand)
 @python_option
 @click.option("--record", metavar="DIR", type=click.Path(path_type=Path), help="Keep the recording in DIR.")
+@click.option("--placement-log", metavar="FILE", type=click.Path(), help="Write every placed op to FILE.")
 @program_argument
 @reporting
-def command(output: Output, python: str | None, record: Path | None, mode: Mode, program: tuple[str, ...]) -> None:
+def command(
+    output: Output,
+    python: str | None,
+    record: Path | None,
+    placement_log: str | None,
+    mode: Mode,
+    program: tuple[str, ...],
+) -> None:
     """Run a program, and diagnose it and its children.
 
     \b
@@ -33,7 +42,14 @@ def command(output: Output, python: str | None, record: Path | None, mode: Mode,
     The program keeps stdout, the report goes to stderr, and the exit status is the program's.
     """
     target = resolve_target(mode, program, python)
-    launch = supervise(target, new_recording(record), meanwhile=lambda: _prepare(output))
+    log = writable_file(placement_log) if placement_log else None
+    folder = new_recording(record)
+    launch = supervise(target, folder, lambda: _prepare(output), log_placement=log is not None)
+    if log is not None:
+        try:
+            write_placement_log(folder, log)
+        except OSError as error:
+            click.echo(f"tfdoctor: cannot write {log}: {error.strerror}", err=True)
     report = output.diagnose(Recording([launch]))
     _deliver(report, output)
     sys.exit(launch.manifest.exit_status or output.status(report))

@@ -46,6 +46,8 @@ class TableMaker:
     subjects: tuple[str, ...] = ("run",)
     # The commands that always show it.
     featured_by: tuple[str, ...] = ()
+    # Picks the rows to show without -v.
+    brief: Callable[[list[Row]], list[Row]] | None = None
     # Lower comes first.
     order: int = 50
 

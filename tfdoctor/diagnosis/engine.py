@@ -10,7 +10,7 @@ from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
 
 
 def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
-    subjects = {launch.manifest.subject for launch in recording.launches}
+    subjects = recording.subjects
     rules = [rule for rule in all_rules().values() if subjects & set(rule.subjects) and rule.name not in ignore]
     nothing = why_nothing_was_recorded(recording)
     findings, checks = [], []
@@ -20,8 +20,11 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
         checks.append(check)
     findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), -finding.cost_seconds))
     cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
+    probing = "run" not in subjects
     tables = [
-        _tabulate(maker, recording, featured=maker.name in cited or subjects <= set(maker.featured_by))
+        _tabulate(
+            maker, recording, featured=maker.name in cited or (probing and bool(subjects & set(maker.featured_by)))
+        )
         for maker in all_tables()
         if subjects & set(maker.subjects)
     ]
@@ -44,7 +47,7 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
         for finding in findings:
             finding.rule = rule.name
         return _one_per_cause(findings), Check(rule.name, "found")
-    if rule.needs and (reason_unseen := nothing or blind_spot(recording, rule.needs)):
+    if rule.needs and "run" in recording.subjects and (reason_unseen := nothing or blind_spot(recording, rule.needs)):
         check = Check(rule.name, "unknown", reason_unseen)
     return [], check
 
@@ -61,10 +64,12 @@ def _one_per_cause(findings: list[Finding]) -> list[Finding]:
 
 def _tabulate(maker: TableMaker, recording: Recording, featured: bool) -> Table:
     try:
-        rows, caption = list(maker.rows(recording)), maker.caption(recording)
+        rows = list(maker.rows(recording))
+        caption = maker.caption(recording) if rows else ""
     except Exception as error:
         rows, caption, featured = [], f"This table could not be made: {type(error).__name__}: {error}", True
-    return Table(maker.name, maker.title, maker.columns, rows, featured, caption)
+    brief = maker.brief(rows) if maker.brief else None
+    return Table(maker.name, maker.title, maker.columns, rows, featured, caption, brief)
 
 
 def _summarise(launch: Launch) -> RunSummary:

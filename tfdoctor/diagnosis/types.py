@@ -69,6 +69,8 @@ class Table:
     # Shown without -v.
     featured: bool = False
     caption: str = ""
+    # The rows to show without -v, where that is not simply the first few.
+    brief_rows: list[Row] | None = None
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,23 @@
 
 import os
 import platform
-import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from .. import __version__
+from ..probes.runner import signal_name
 from ..recording import layout
+from ..recording.events.base import Event
 from ..recording.manifest import save_manifest
-from ..recording.model import Launch, Manifest, UnusableInput
+from ..recording.model import Launch, Manifest, Stream, UnusableInput
 from ..recording.reader import read_launch
+from .driver_service import DriverService
 from .signals import SignalRelay
 from .target import Target
+from .watcher import Watcher
 
 
 def new_manifest(subject: str, python: str | None = None, command: list[str] | None = None) -> Manifest:
@@ -30,26 +33,43 @@ def new_manifest(subject: str, python: str | None = None, command: list[str] | N
     )
 
 
-def supervise(target: Target, folder: Path, meanwhile: Callable[[], None] = lambda: None) -> Launch:
+def supervise(target: Target, folder: Path, meanwhile: Callable[[], None], log_placement: bool = False) -> Launch:
     """Run the target with this process's own streams and terminal. `meanwhile` is called once it has begun."""
     manifest = new_manifest("run", target.python, target.command)
     _save(folder, manifest)
-    with SignalRelay() as relay:
-        script = _start(target, folder)
+    watcher = Watcher(folder)
+    with SignalRelay() as relay, DriverService() as driver:
+        settings = {
+            layout.FOLDER_VARIABLE: str(folder),
+            layout.DRIVER_SOCKET_VARIABLE: driver.address or "",
+            layout.PLACEMENT_LOG_VARIABLE: "1" if log_placement else "",
+        }
+        script = _start(target, folder, settings)
         relay.attach(script)
+        watcher.start()
         meanwhile()
         status = script.wait()
     manifest.ended = time.time()
     manifest.exit_status = status if status >= 0 else 128 - status
-    manifest.signal = _signal_name(-status) if status < 0 else None
+    manifest.signal = signal_name(-status) if status < 0 else None
     _save(folder, manifest)
-    return read_launch(folder, manifest)
+    watcher.stop()
+    launch = read_launch(folder, manifest)
+    with suppress(UnusableInput, OSError):
+        if watcher.look_into_missing_gpu(launch):
+            launch = read_launch(folder, manifest)
+    return launch
 
 
-def _start(target: Target, folder: Path) -> subprocess.Popen[bytes]:
+def probed(subject: str, python: str | None, events: Iterable[Event]) -> Launch:
+    """A probe's findings, in the form that a run's take."""
+    return Launch(new_manifest(subject, python), Stream(events))
+
+
+def _start(target: Target, folder: Path, settings: dict[str, str]) -> subprocess.Popen[bytes]:
     try:
         # Descriptors that the shell opened for the script, as in `<(command)`, must reach it.
-        return subprocess.Popen(target.command, env=target.environment(folder), close_fds=False)
+        return subprocess.Popen(target.command, env=target.environment(settings), close_fds=False)
     except OSError as error:
         with suppress(OSError):
             (folder / layout.MANIFEST).unlink()
@@ -61,10 +81,3 @@ def _save(folder: Path, manifest: Manifest) -> None:
     # A full disk costs the saved copy, not the run or its report.
     with suppress(OSError):
         save_manifest(folder, manifest)
-
-
-def _signal_name(number: int) -> str:
-    try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"signal {number}"

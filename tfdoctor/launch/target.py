@@ -11,7 +11,6 @@ from typing import Literal
 import psutil
 
 from ..probes.interpreter import can_import, choose_interpreter
-from ..recording import layout
 from ..recording.model import UnusableInput
 
 Mode = Literal["script", "module", "code", "command"]
@@ -25,13 +24,12 @@ class Target:
     # None when the command chooses its own.
     python: str | None
 
-    def environment(self, recording: Path) -> dict[str, str]:
-        variables = _original_environment()
+    def environment(self, settings: dict[str, str]) -> dict[str, str]:
+        variables = {**_original_environment(), **settings}
         earlier = variables.get("PYTHONPATH")
         # An empty entry means the current folder, so none may be added or lost.
         others = [entry for entry in earlier.split(os.pathsep) if entry != _INJECT_FOLDER] if earlier else []
         variables["PYTHONPATH"] = os.pathsep.join([_INJECT_FOLDER, *others])
-        variables[layout.FOLDER_VARIABLE] = str(recording)
         if self.python and self.command[0] != self.python:
             variables["PATH"] = _path_starting_at(self.python)
         return variables

@@ -19,3 +19,9 @@ COUNTERS_BYTES = 1 << 20
 EVENTS_BYTES = 3 << 20
 # The first cell counts events that could not be written, the second holds the last errno.
 LOST_CELL, ERRNO_CELL, FIRST_FREE_CELL = 0, 1, 2
+
+# Where the agent can ask the watcher what NVML sees at this moment.
+DRIVER_SOCKET_VARIABLE = "TFDOCTOR_DRIVER_SOCKET"
+# Set when every placed op is wanted. Each process then writes a file with this ending.
+PLACEMENT_LOG_VARIABLE = "TFDOCTOR_PLACEMENT_LOG"
+PLACEMENT_LOG = ".placement"

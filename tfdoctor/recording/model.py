@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from . import layout
 from .events.base import Event
-from .events.process import ProcessStarted
+from .events.process import ProcessStarted, TensorflowLoaded
 
 E = TypeVar("E", bound=Event)
 
@@ -70,6 +70,11 @@ class Process:
     stream: Stream
     start: ProcessStarted
 
+    @property
+    def tensorflow_version(self) -> str:
+        loaded = self.last(TensorflowLoaded)
+        return loaded.version if loaded else ""
+
     def all(self, kind: type[E]) -> list[E]:
         return self.stream.all(kind)
 
@@ -80,6 +85,7 @@ class Process:
 class Recording:
     def __init__(self, launches: Iterable[Launch]) -> None:
         self.launches = list(launches)
+        self.subjects = {launch.manifest.subject for launch in self.launches}
         self.processes: list[Process] = []
         self._graph_ids: dict[tuple[int, int], int] = {}
         for launch in self.launches:
@@ -98,6 +104,10 @@ class Recording:
     def watched(self, kind: type[E]) -> list[E]:
         """Events seen from outside the script, or by a probe."""
         return [event for launch in self.launches for event in launch.watcher.all(kind)]
+
+    def probed(self, subject: str) -> Stream | None:
+        """What the probes of this command found, if it was run."""
+        return next((launch.watcher for launch in self.launches if launch.manifest.subject == subject), None)
 
     def graph_id(self, process: Process, graph: int) -> int:
         """A process's number for a graph, made unique within this recording."""

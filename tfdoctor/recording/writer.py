@@ -126,6 +126,11 @@ class Writer:
         cells = (ctypes.c_double * size).from_buffer(self._space, cell * layout.CELL_BYTES)
         return counters, Series(cells, len(columns), spacing)
 
+    def append_rows(self, suffix: str, rows: Sequence[Sequence[str]]) -> None:
+        """Add to a side file of one JSON array a line, which is outside the stream's size limit."""
+        text = "".join(dumps(row) + "\n" for row in rows)
+        self._write(suffix, os.O_WRONLY | os.O_APPEND, text.encode())
+
     def flush(self) -> None:
         """Save the counters where the file system refused to map them."""
         if isinstance(self._space, bytearray):

@@ -73,6 +73,8 @@ def _table(table: Table, report: Report, style: Style) -> str:
                 disable_numparse=True,
                 colalign=["right" if figure else "left" for figure in figures],
             )
+            if cells
+            else "none"
         )
         if left_out:
             blocks.append(f"({count(left_out, 'more row')} with `-v`)")

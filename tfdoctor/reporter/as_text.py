@@ -76,7 +76,7 @@ def _table(table: Table, report: Report, style: Style) -> str:
     lines = [_paint(printable(table.title), style)]
     if table.rows:
         headings, cells, figures, left_out = phrases.grid(table, report, style)
-        lines.append(_grid(headings, cells, figures, style))
+        lines.append(_grid(headings, cells, figures, style) if cells else "none")
         if left_out:
             lines.append(f"({count(left_out, 'more row')} with -v)")
     if table.caption:

@@ -31,16 +31,22 @@ def verdict(report: Report) -> str:
     statuses = Counter(check.status for check in report.checks)
     if report.nothing_recorded:
         return found or f"nothing was recorded: {report.nothing_recorded}"
-    if not report.checks:
+    if not found and all(check.status == "not-applicable" for check in report.checks) and not _has_run(report):
         return ""
     tally = f"{count(statuses['passed'], 'check')} passed"
     if statuses["unknown"]:
         tally += f", {statuses['unknown']} unknown"
         return f"{found or 'incomplete: no findings in what could be checked'} ({tally})"
+    if found and not statuses["passed"]:
+        return found
     failed = any(run.exit_status for run in report.runs)
     if not found and failed:
         return f"the program failed, and no check explains why ({tally})"
     return f"{found or 'no problems found'} ({tally})"
+
+
+def _has_run(report: Report) -> bool:
+    return any(run.subject == "run" for run in report.runs)
 
 
 def run_lines(report: Report, style: Style) -> list[str]:
@@ -115,19 +121,22 @@ def shown_tables(report: Report, style: Style) -> list[Table]:
 
 def grid(table: Table, report: Report, style: Style) -> tuple[list[str], list[list[str]], list[bool], int]:
     """Headings, cells, which columns hold figures, and how many rows were left out."""
-    brief = not style.verbose and any(run.subject == "run" for run in report.runs)
-    rows = table.rows[:BRIEF_ROWS] if brief else table.rows
-    keys = [key for key in table.columns if _informative(key, table)]
+    rows = table.rows
+    if not style.verbose:
+        rows = rows if table.brief_rows is None else table.brief_rows
+        # A probe's tables are its answer. A run's only support the findings.
+        rows = rows[:BRIEF_ROWS] if _has_run(report) else rows
+    keys = [key for key in table.columns if _informative(key, table.name, rows)]
     figures = [all(_is_figure(row.get(key)) for row in rows) for key in keys]
     cells = [[cell(key, row) for key in keys] for row in rows]
     return [table.columns[key] for key in keys], cells, figures, len(table.rows) - len(rows)
 
 
-def _informative(key: str, table: Table) -> bool:
-    values = [row.get(key) for row in table.rows]
-    if key == "process" and table.name != "processes":
+def _informative(key: str, table: str, rows: list[Row]) -> bool:
+    values = [row.get(key) for row in rows]
+    if key == "process" and table != "processes":
         return any(value not in (1, None) for value in values)
-    return key.endswith("_bytes") or any(value not in (None, "", []) for value in values)
+    return any(value not in (None, "", []) for value in values)
 
 
 def _is_figure(value: Any) -> bool:

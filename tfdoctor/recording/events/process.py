@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from .base import Event
+from .base import Event, Stack
 
 
 class ProcessStarted(Event, kw_only=True):
@@ -24,6 +24,12 @@ class Task(Event, kw_only=True):
 
 class ProcessEnded(Event, kw_only=True):
     """The interpreter ran its exit handlers."""
+
+
+class UncaughtError(Event, kw_only=True):
+    error: str
+    message: str = ""
+    stack: Stack = ()
 
 
 class Fault(Event, kw_only=True):

@@ -1,0 +1,221 @@
+"""Samples eager ops: the first few of each type, then ever fewer. This is the hottest path."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable, Iterator
+
+from ..recording import protos
+from ..recording.writer import Counters
+from . import internals
+from .core import Agent
+from .hooks import disguised
+from .imports import drop_own_frame
+from .op_usage import Attributes, OpUsage
+from .placement import Placements
+from .runtime import Runtime
+from .steps import Steps
+from .tensors import is_host, local_request, satisfies, short_device, static_bytes
+
+# Each type's gap between looks grows with its count, up to this. A prime avoids beating with loops.
+MAX_GAP = 1021
+# The gap is the count over this. With a GPU the looks also pace the samples of its memory.
+THINNING, THINNING_WITH_GPU = 4, 24
+MAX_RECORDS = 600
+# After an op that copied from a GPU, this many ops are looked at to see whether its result goes back.
+FOLLOWED_OPS = 8
+MAX_SCOPES = 200
+
+
+class EagerOps:
+    def __init__(self, agent: Agent, runtime: Runtime, steps: Steps, usage: OpUsage, placements: Placements) -> None:
+        self._agent = agent
+        self._runtime = runtime
+        self._steps = steps
+        self._usage = usage
+        self._placements = placements
+        # For each op type, how many more calls pass unseen.
+        self._skips: dict[str, int] = {}
+        # For each op type, the calls up to its last look, and the skips granted then.
+        self._totals: dict[str, tuple[int, int]] = {}
+        self._records: dict[object, Counters] = {}
+        self._scopes: set[object] = set()
+        self._on_host: dict[int, tuple[Counters, int]] = {}
+        self._following = 0
+        agent.after_fork += [self._skips.clear, self._records.clear, self._on_host.clear, self._scopes.clear]
+        agent.hooks.replace(internals.EAGER_OP, lambda original: self._sampled(original, None))
+        agent.hooks.replace(internals.EAGER_OP_FALLBACK, lambda original: self._sampled(original, 2))
+        agent.hooks.around(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
+
+    def _sampled(self, original: Callable[..., Any], position: int | None) -> Callable[..., Any]:
+        skips = self._skips
+        look = self._agent.hooks.wrap("placement", original, self._looking, self._looked)
+        # Until the version is known, every call gets a look.
+        index = position or 0
+
+        def settle(_: object) -> None:
+            nonlocal index
+            index = position or internals.eager_op_position()
+
+        def hook(*args: Any) -> Any:
+            try:
+                op_type = args[index]
+                left = skips.get(op_type)
+                if left:
+                    skips[op_type] = left - 1
+                    return original(*args)
+                return look(*args)
+            except BaseException as error:
+                drop_own_frame(error)
+                raise
+
+        self._agent.imports.after("tensorflow.python.framework.versions", settle)
+        return disguised(hook, original)
+
+    def _looking(self, *args: Any) -> tuple[str, tuple[Any, ...]] | None:
+        op_type, arguments = internals.eager_op_call(args)
+        if op_type.startswith("__"):
+            # A function call, which is observed elsewhere. A trace per call must not fill the table.
+            if len(self._skips) < 10 * MAX_RECORDS:
+                self._skips[op_type] = 1 << 60
+            return None
+        return op_type, arguments
+
+    def _looked(self, token: tuple[str, tuple[Any, ...]], result: Any) -> None:
+        op_type, arguments = token
+        calls = self._advance(op_type)
+        inputs, outputs = list(_tensors(arguments)), list(_tensors([result]))
+        device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
+        if device is not None:
+            self._place(op_type, device, inputs, outputs, arguments, calls)
+        for listener in self._steps.listeners:
+            listener()
+
+    def _advance(self, op_type: str) -> int:
+        """Set the gap to this type's next look, and return how many calls this look stands for."""
+        total, granted = self._totals.get(op_type, (0, 0))
+        calls = granted + 1
+        thinning = THINNING_WITH_GPU if self._runtime.has_gpu else THINNING
+        gap = 0 if self._following else min((total + calls) // thinning, MAX_GAP)
+        self._following = max(self._following - 1, 0)
+        self._totals[op_type], self._skips[op_type] = (total + calls, gap), gap
+        return calls
+
+    def _look_at_next_ops(self) -> None:
+        for op_type, (total, granted) in list(self._totals.items()):
+            self._totals[op_type] = (total, granted - self._skips.get(op_type, 0))
+            self._skips[op_type] = 0
+
+    def _place(
+        self, op_type: str, device: str, inputs: list[Any], outputs: list[Any], arguments: Any, calls: int
+    ) -> None:
+        elsewhere = [tensor for tensor in inputs if _is_copied(tensor, device)] if self._runtime.has_gpu else []
+        requested = local_request(internals.eager_context().device_name)
+        from_gpu = is_host(device) and any(not is_host(_holder(tensor)) for tensor in elsewhere)
+        moved = requested is not None and not satisfies(device, requested)
+        site = self._agent.sites.here() if from_gpu or moved or self._placements.logging else ()
+        key = (op_type, device, requested, site[:1], from_gpu, *(tensor.dtype for tensor in inputs[:3]))
+        record = self._records.get(key)
+        if record is None:
+            if len(self._records) >= MAX_RECORDS:
+                self._placements.skip(f"only the first {MAX_RECORDS} kinds of eager op were captured")
+                return
+            fields = {
+                "op_type": op_type,
+                "device": device,
+                "requested": requested,
+                "attributes": _attributes(op_type, arguments),
+                "colocated": any(tensor.dtype.name == "resource" for tensor in inputs),
+                "input_bytes": static_bytes(inputs),
+                "stack": self._agent.stack(site) if from_gpu or moved else [],
+            }
+            record = self._records[key] = self._record(fields, elsewhere)
+            self._placements.log("eager", [(op_type, fields, site)])
+        record.runs += calls
+        self._follow(record if from_gpu else None, calls, device, inputs, outputs)
+
+    def _record(self, fields: dict[str, Any], copied: list[Any]) -> Counters:
+        self._usage.note([(fields["op_type"], fields["attributes"])])
+        return self._agent.writer.counters(
+            "eager-placement",
+            ("runs", "round_trips"),
+            ops=fields,
+            devices=self._runtime.eager_devices,
+            copied_from=_holder(copied[0]) if copied else None,
+            copied_bytes=static_bytes(copied) if copied else None,
+        )
+
+    def _follow(
+        self, from_gpu: Counters | None, calls: int, device: str, inputs: list[Any], outputs: list[Any]
+    ) -> None:
+        """Count a round trip when a result that was computed on the host from GPU data goes to a GPU op."""
+        origins = [self._on_host.pop(tensor._id) for tensor in inputs if tensor._id in self._on_host]
+        if not is_host(device):
+            for record, weight in origins:
+                record.round_trips += weight
+        elif from_gpu is not None or origins:
+            self._on_host.clear()
+            self._on_host.update({tensor._id: (from_gpu, calls) if from_gpu else origins[0] for tensor in outputs})
+            # Following every time would keep a loop with such an op under a close look for good.
+            if from_gpu is not None and from_gpu.runs < 1000:
+                self._following = FOLLOWED_OPS
+                self._look_at_next_ops()
+
+    def _entering_scope(self, scope: Any) -> Any:
+        name = scope._device_name
+        return None if name in self._scopes or not isinstance(name, str) or len(self._scopes) > MAX_SCOPES else scope
+
+    def _entered_scope(self, scope: Any, _: None) -> None:
+        self._scopes.add(scope._device_name)
+        self._look_at_next_ops()
+        requested, devices = local_request(scope._device_name), self._runtime.eager_devices
+        # XLA's and a strategy's composite devices are in no list.
+        if not devices or not requested or not requested.startswith(("CPU", "GPU", "TPU")):
+            return
+        if not any(satisfies(device, requested) for device in devices) and internals.places_softly(scope._ctx):
+            self._agent.writer.event("missing-device", requested=requested, devices=devices, stack=self._agent.stack())
+
+
+def _tensors(values: Any) -> Iterator[Any]:
+    eager_tensor = internals.module("framework.ops").EagerTensor
+    for value in values:
+        # Only the first few of a list, which may be a million Python numbers.
+        for item in value[:16] if isinstance(value, (list, tuple)) else (value,):
+            if type(item) is eager_tensor:
+                yield item
+
+
+def _is_copied(tensor: Any, device: str) -> bool:
+    """Handles and int32 tensors stay in host memory, whichever device they are said to be on."""
+    return _holder(tensor) != device and (is_host(device) or tensor.dtype.name not in ("resource", "variant", "int32"))
+
+
+def _holder(tensor: Any) -> str:
+    return _short_device(tensor.backing_device)
+
+
+@functools.lru_cache(maxsize=256)
+def _short_device(name: str) -> str:
+    return short_device(name) or ""
+
+
+def _attributes(op_type: str, arguments: tuple[Any, ...]) -> Attributes:
+    """The type attributes: those passed by name, and those that the inputs imply."""
+    definition = internals.op_definition(op_type)
+    if definition is None:
+        return {}
+    attributes = {}
+    eager_tensor = internals.module("framework.ops").EagerTensor
+    for declared, value in zip(definition.input_arg, arguments):
+        first = value[0] if isinstance(value, (list, tuple)) and value else value
+        if declared.type_attr and type(first) is eager_tensor:
+            attributes[declared.type_attr] = [protos.dtype_name(first.dtype.as_datatype_enum)]
+        # The fallback path flattens lists, so later positions no longer match.
+        if declared.number_attr or declared.type_list_attr:
+            break
+    type_names = {attribute.name for attribute in definition.attr if attribute.type == "type"}
+    for name, value in zip(arguments, arguments[1:]):
+        number = getattr(value, "as_datatype_enum", value) if isinstance(name, str) and name in type_names else None
+        if isinstance(number, int):
+            attributes[name] = [protos.dtype_name(number)]
+    return dict(sorted(attributes.items()))

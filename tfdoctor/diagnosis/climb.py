@@ -1,0 +1,86 @@
+"""Tells memory that climbs for good from start-up, a cache that fills, and an allocator's sawtooth."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..recording.events.process import Steps
+from ..recording.model import Process
+from .units import size
+
+# Fewer steps than this are no loop to speak of, and rates are then per second.
+MIN_STEPS = 20
+# The first steps build, trace and warm up.
+WARM_UP_SHARE = 0.15
+WINDOWS = 5
+MIN_SAMPLES_PER_WINDOW = 2
+# Every window must bring at least this share of the average rise, so a jump or a plateau is no climb.
+MIN_SHARE_OF_RISE = 0.3
+
+
+@dataclass(frozen=True)
+class Climb:
+    first_bytes: float
+    last_bytes: float
+    seconds: float
+    per_second_bytes: float
+    per_step_bytes: float | None
+    unit: str | None
+    curve: list[float]
+
+    @property
+    def gained_bytes(self) -> float:
+        return self.per_second_bytes * self.seconds
+
+    @property
+    def rate(self) -> str:
+        if self.per_step_bytes is None:
+            return f"{size(self.per_second_bytes)} a second"
+        return f"{size(self.per_step_bytes)} with every {self.unit}"
+
+    @property
+    def evidence(self) -> dict[str, float | None]:
+        return {
+            "per_step_bytes": self.per_step_bytes and round(self.per_step_bytes),
+            "per_second_bytes": round(self.per_second_bytes),
+            "first_bytes": self.first_bytes,
+            "last_bytes": self.last_bytes,
+        }
+
+
+def main_steps(process: Process) -> Steps | None:
+    """The process's most frequent repeating unit, if it repeats enough to be one."""
+    steps = max(process.all(Steps), key=lambda steps: steps.count, default=None)
+    return steps if steps and steps.count >= MIN_STEPS and len(steps.points) > 1 else None
+
+
+def find_climb(samples: Sequence[tuple[float, float]], steps: Steps | None) -> Climb | None:
+    """`samples` are (time, bytes). The climb must last until the loop, or else the samples, end."""
+    if steps:
+        first = next(point for point in steps.points if point.step >= WARM_UP_SHARE * steps.points[-1].step)
+        start, end = first.time, steps.points[-1].time
+    elif samples:
+        start, end = samples[0][0] + WARM_UP_SHARE * (samples[-1][0] - samples[0][0]), samples[-1][0]
+    else:
+        return None
+    times = [time for time, _ in samples]
+    edges = [bisect_left(times, start + (end - start) * index / WINDOWS) for index in range(WINDOWS + 1)]
+    windows = [samples[left:right] for left, right in pairwise(edges)]
+    if any(len(window) < MIN_SAMPLES_PER_WINDOW for window in windows):
+        return None
+    # A window's lowest point is what the sawtooth falls back to.
+    floors = [min(amount for _, amount in window) for window in windows]
+    rise = (floors[-1] - floors[0]) / (WINDOWS - 1)
+    if rise <= 0 or any(after - before < MIN_SHARE_OF_RISE * rise for before, after in pairwise(floors)):
+        return None
+    gained = rise * WINDOWS
+    return Climb(
+        first_bytes=floors[0],
+        last_bytes=windows[-1][-1][1],
+        seconds=end - start,
+        per_second_bytes=gained / (end - start),
+        per_step_bytes=gained / max(steps.points[-1].step - first.step, 1) if steps else None,
+        unit=steps.unit if steps else None,
+        curve=[amount for window in windows for _, amount in window],
+    )

@@ -1,0 +1,109 @@
+"""Runs a probe in the interpreter under diagnosis, and survives whatever happens to it."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ..recording.events.base import Event
+from ..recording.events.devices import ProbeFailed
+from ..recording.model import Manifest, UnusableInput
+from ..recording.reader import read_launch
+from .interpreter import unobserved_environment
+
+# A first import from a network disk can take a minute.
+DEFAULT_TIMEOUT_SECONDS = 120.0
+TIMEOUT_VARIABLE = "TFDOCTOR_PROBE_TIMEOUT"
+_OUTPUT_BYTES = 6000
+
+# The package gets a private name and no place on sys.path, as in the agent. The probe's own imports come
+# before the current folder is searched, and _exit skips a teardown that takes half a second.
+_BOOTSTRAP = """
+import os, sys
+root, folder, name, *arguments = sys.argv[1:]
+package = sys.modules["_tfdoctor_probe"] = type(sys)("_tfdoctor_probe")
+package.__path__ = [root]
+path = sys.path[:]
+sys.path[:] = filter(None, path)
+writer = __import__("_tfdoctor_probe.recording.writer", fromlist=["Writer"]).Writer(folder)
+probe = __import__("_tfdoctor_probe.probes.remote." + name, fromlist=["probe"]).probe
+sys.path[:] = path
+probe(writer, *arguments)
+os._exit(0)
+"""
+
+
+def run_probe(python: str, name: str, *arguments: str, variables: Mapping[str, str] | None = None) -> list[Event]:
+    """The events that `remote/NAME.py` wrote, then a `ProbeFailed` if it did not finish."""
+    limit = _timeout()
+    with tempfile.TemporaryDirectory(prefix="tfdoctor-") as folder, tempfile.TemporaryFile() as output:
+        root = str(Path(__file__).absolute().parent.parent)
+        try:
+            process = subprocess.Popen(
+                [python, "-c", _BOOTSTRAP, root, folder, name, *arguments],
+                env={**unobserved_environment(), **(variables or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        except OSError as error:
+            raise UnusableInput(f"cannot start {python}: {error.strerror}") from None
+        status = _wait(process, limit)
+        events = [event for stream in read_launch(Path(folder), Manifest()).streams for event in stream.events]
+        if status != 0:
+            output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            text = output.read().decode("utf-8", "replace").strip()
+            events.append(ProbeFailed(probe=name, reason=_reason(status, limit, text), output=text))
+    return events
+
+
+def end_process_tree(pid: int) -> None:
+    """Kill a process that tfdoctor started, and all that it started."""
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in [*parent.children(recursive=True), parent]:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def _wait(process: subprocess.Popen[bytes], limit: float) -> int | None:
+    try:
+        return process.wait(limit)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        if process.returncode is None:
+            end_process_tree(process.pid)
+            # A process stuck inside the driver ignores even SIGKILL.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(2)
+
+
+def _timeout() -> float:
+    text = os.environ.get(TIMEOUT_VARIABLE)
+    with suppress(ValueError):
+        if 0 < (seconds := float(text or DEFAULT_TIMEOUT_SECONDS)) < float("inf"):
+            return seconds
+    raise UnusableInput(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text}")
+
+
+def _reason(status: int | None, limit: float, output: str) -> str:
+    if status is None:
+        return f"it gave no answer in {limit:g} s"
+    if status < 0:
+        return f"it crashed with {signal_name(-status)}"
+    after_traceback = output.rpartition("Traceback (most recent call last):")[2].splitlines()
+    errors = [line for line in after_traceback if line[:1].strip()] if "Traceback" in output else []
+    return errors[0][:300] if errors else f"it exited with status {status}"

@@ -1,0 +1,111 @@
+"""Events about where ops ran, and where they could."""
+
+from msgspec import Struct
+
+from .base import Event, Stack
+
+# Attribute name to its values: one, or several for a list of types.
+Attributes = dict[str, list[str]]
+
+
+class PlacedOps(Struct, kw_only=True):
+    """Nodes of one graph that are alike in all these fields."""
+
+    op_type: str
+    device: str
+    count: int = 1
+    requested: str | None = None
+    attributes: Attributes = {}
+    colocated: bool = False
+    folded: bool = False
+    # On the host, between data that comes from a GPU and data that goes back to one.
+    round_trip: bool = False
+    # These are looked up only for ops that did not run where one would expect.
+    input_bytes: int | None = None
+    stack: Stack = ()
+    request_stack: Stack = ()
+
+
+class Transfer(Struct, kw_only=True):
+    source: str
+    target: str
+    tensors: int
+    # None unless every shape is known.
+    bytes_per_run: int | None = None
+
+
+class Placement(Event, kw_only=True):
+    """One session graph or function, after TensorFlow placed and optimised it."""
+
+    unit: str
+    kind_of_unit: str
+    devices: list[str] = []
+    stack: Stack = ()
+    ops: list[PlacedOps] = []
+    transfers: list[Transfer] = []
+    runs: int = 0
+
+
+class PlacementSkipped(Event, kw_only=True):
+    reason: str
+
+
+class EagerPlacement(Event, kw_only=True):
+    """Eager ops are sampled, so `runs` and `round_trips` are estimates."""
+
+    ops: PlacedOps
+    devices: list[str] = []
+    copied_from: str | None = None
+    copied_bytes: int | None = None
+    runs: int = 0
+    round_trips: int = 0
+
+
+class MissingDevice(Event, kw_only=True):
+    """Eager code entered the scope of a device that does not exist, with soft placement on."""
+
+    requested: str
+    devices: list[str] = []
+    stack: Stack = ()
+
+
+class OpUse(Struct):
+    op_type: str
+    attributes: Attributes = {}
+
+
+class OpsUsed(Event, kw_only=True):
+    """Ops as they were written, before optimisation."""
+
+    ops: list[OpUse]
+
+
+class OpKernels(Event, kw_only=True):
+    """From the registry of a build that has GPU kernels. A kernel is the values that it accepts."""
+
+    op_type: str
+    cpu: bool = False
+    gpu_kernels: list[Attributes] = []
+
+
+class KernelQuestion(Event, kw_only=True):
+    """What `tfdoctor kernels` was asked."""
+
+    op_types: list[str] = []
+    models: list[str] = []
+
+
+class ModelProblem(Event, kw_only=True):
+    model: str
+    reason: str
+    fatal: bool = False
+
+
+class OpFailure(Event, kw_only=True):
+    """TensorFlow raised an error, whether or not the script caught it."""
+
+    error: str
+    message: str
+    stack: Stack = ()
+    op_type: str | None = None
+    op_stack: Stack = ()
