@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -35,6 +36,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "python" in item.fixturenames:
             item.add_marker("versions")
+
+
+@pytest.fixture(autouse=True)
+def share_the_machine(request, tmp_path_factory):
+    """A test marked `alone` measures CPU use, so the other workers wait for it."""
+    folder = tmp_path_factory.getbasetemp().parent
+    with open(folder / "queue.lock", "w") as queue, open(folder / "machine.lock", "w") as machine:
+        fcntl.flock(queue, fcntl.LOCK_EX)
+        fcntl.flock(machine, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        fcntl.flock(queue, fcntl.LOCK_UN)
+        yield
 
 
 @pytest.fixture(scope="session")

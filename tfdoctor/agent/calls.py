@@ -47,6 +47,7 @@ class Calls:
         return None
 
     def _first_call(self, function: Any) -> tuple[TraceState, FirstCall] | None:
+        self._agent.announce_use("calls a tf.function")
         self._steps = self._all_steps.of("function call")
         self._steps.step()
         state = self._states.put(function, TraceState())

@@ -32,6 +32,8 @@ class Agent:
         self.finished = False
         # Observers add to these. After a fork they must let go of the parent's counters.
         self.after_fork: list[Callable[[], None]] = []
+        # Called with a few words before the script's first use of a session, function or op type.
+        self.before_use: list[Callable[[str], None]] = []
         self._at_finish: list[tuple[str, Callable[[], None]]] = []
         self._folder = folder
         self._probing: set[int] = set()
@@ -68,6 +70,11 @@ class Agent:
         except Exception as error:
             self.fault(area, error)
             return None
+
+    def announce_use(self, use: str) -> None:
+        if self.forked:
+            for listener in self.before_use:
+                listener(use)
 
     @contextmanager
     def unobserved(self) -> Iterator[None]:

@@ -73,17 +73,21 @@ class EagerOps:
         return disguised(hook, original)
 
     def _looking(self, *args: Any) -> tuple[str, tuple[Any, ...]] | None:
-        op_type, arguments = internals.eager_op_call(args)
+        key, arguments = internals.eager_op_call(args)
+        op_type = _text(key)
         if op_type.startswith("__"):
             # A function call, which is observed elsewhere. A trace per call must not fill the table.
             if len(self._skips) < 10 * MAX_RECORDS:
-                self._skips[op_type] = 1 << 60
+                self._skips[key] = 1 << 60
             return None
-        return op_type, arguments
+        # The garbage collector runs these, whatever the script does.
+        if not op_type.startswith(("Destroy", "Delete")):
+            self._agent.announce_use(f"runs the eager op {op_type}")
+        return key, arguments
 
     def _looked(self, token: tuple[str, tuple[Any, ...]], result: Any) -> None:
-        op_type, arguments = token
-        calls = self._advance(op_type)
+        key, arguments = token
+        op_type, calls = _text(key), self._advance(key)
         inputs, outputs = list(_tensors(arguments)), list(_tensors([result]))
         device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
         if device is not None:
@@ -174,6 +178,11 @@ class EagerOps:
             return
         if not any(satisfies(device, requested) for device in devices) and internals.places_softly(scope._ctx):
             self._agent.writer.event("missing-device", requested=requested, devices=devices, stack=self._agent.stack())
+
+
+def _text(op_type: str | bytes) -> str:
+    """The fallback path names its ops in bytes."""
+    return op_type.decode() if isinstance(op_type, bytes) else op_type
 
 
 def _tensors(values: Any) -> Iterator[Any]:

@@ -29,7 +29,9 @@ SESSION_CALLABLE_INIT = Point("sessions", (_SESSION + "BaseSession._Callable.__i
 GRAPH_IMPORT = Point("graphs", (_OPS + "Graph._add_new_tf_operations",))
 
 _CONTEXT = _PYTHON + "eager.context:"
-_EAGER_API = (_PYTHON + "pywrap_tfe:", _PYTHON + "pywrap_tensorflow:")
+# 1.15 loads this module twice, under two names.
+_OLD_API = (_PYTHON + "pywrap_tensorflow:", "tensorflow_core.python.pywrap_tensorflow:")
+_EAGER_API = (_PYTHON + "pywrap_tfe:", *_OLD_API)
 _KERAS = ("keras", "tf_keras")
 
 CONTEXT_READY = Point("devices", (_CONTEXT + "Context._initialize_logical_devices",))
@@ -40,6 +42,14 @@ COLLECTION_ON, COLLECTION_OFF = (
     [Point("placement", (f"{_CONTEXT}Context.{switch}_{what}",)) for what in ("graph_collection", "run_metadata")]
     for switch in ("enable", "disable")
 )
+NEW_SESSION = Point(
+    "threads", tuple(api + "TF_NewSessionRef" for api in (_PYTHON + "client.pywrap_tf_session:", *_OLD_API))
+)
+NEW_CONTEXT = Point("threads", tuple(api + "TFE_NewContext" for api in _EAGER_API))
+LIST_DEVICES = Point("threads", (_PYTHON + "client.device_lib:list_local_devices",))
+SET_INTRA_THREADS = Point("threads", (_CONTEXT + "Context.intra_op_parallelism_threads",))
+SET_INTER_THREADS = Point("threads", (_CONTEXT + "Context.inter_op_parallelism_threads",))
+SET_VARIABLE = Point("settings", ("os:_Environ.__setitem__",))
 OP_ERROR = Point("failures", (_PYTHON + "framework.errors_impl:OpError.__init__",))
 FUNCTION_CALL = Point(
     "functions",
@@ -120,8 +130,35 @@ def _by_handle(args: tuple[Any, ...]) -> bool:
 
 def eager_op_position() -> int:
     """Where the op type stands among the fast path's arguments."""
+    return 1 if _release() >= (2, 4) else 2
+
+
+def _release() -> tuple[int, int]:
     major, minor = module("framework.versions").__version__.split(".")[:2]
-    return 1 if (int(major), int(minor)) >= (2, 4) else 2
+    return int(major), int(minor)
+
+
+def is_version_1() -> bool:
+    return _release() < (2, 0)
+
+
+def idle_threads(listing: bool, first: bool, configured_size: int) -> int:
+    """Threads that a call starts beside its pools. Before 2.4 each call also makes an XLA device."""
+    if _release() >= (2, 4):
+        return 0
+    return (not listing) + first * (configured_size + 2)
+
+
+def new_raw_session(graph: Any, config: Any) -> Any:
+    api = session_api()
+    options = api.TF_NewSessionOptions(target=b"", config=config)
+    try:
+        if not hasattr(graph._c_graph, "get"):
+            return api.TF_NewSessionRef(graph._c_graph, options)
+        with graph._c_graph.get() as handle:
+            return api.TF_NewSessionRef(handle, options)
+    finally:
+        api.TF_DeleteSessionOptions(options)
 
 
 def op_definition(op_type: str) -> Any:

@@ -110,6 +110,7 @@ class Runs:
 
     def _examine(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> ExaminedRun:
         agent, sessions, graph = self._agent, self._sessions, session.graph
+        agent.announce_use("runs a session")
         with agent.lock:
             self._steps = self._all_steps.of("session run")
             state = sessions.states.get(session) or sessions.register(session)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+import weakref
+from _thread import get_ident
 from time import perf_counter
 from typing import Any, Callable, Iterable
 
@@ -62,6 +64,7 @@ class Sessions:
         self.states: StateByObject[SessionState] = StateByObject()
         self._sites: dict[Site, SessionSite] = {}
         self._copy_records = 0
+        self._being_opened: dict[int, tuple[Any, bool]] = {}
         # Called with the session and its state.
         self.after_open: list[Callable[[Any, SessionState], object]] = []
         self.before_close: list[Callable[[Any, SessionState], None]] = []
@@ -146,7 +149,13 @@ class Sessions:
             site.groups[key] = writer.counters("session-group", _GROUP_COUNTERS, site=site.number, graph=key)
         return site.groups[key]
 
-    def _opening(self, session: Any, *_: Any, **__: Any) -> tuple[Any, float]:
+    def being_opened(self) -> tuple[Any, bool]:
+        """The session whose constructor this thread is in, and whether it takes the eager context's config."""
+        return self._being_opened.pop(get_ident(), (None, False))
+
+    def _opening(self, session: Any, target: Any = "", graph: Any = None, config: Any = None) -> tuple[Any, float]:
+        self._agent.announce_use("opens a session")
+        self._being_opened[get_ident()] = (weakref.proxy(session), config is None)
         return session, perf_counter()
 
     def _opened(self, token: tuple[Any, float], _: None) -> None:

@@ -11,6 +11,7 @@ from .. import __version__
 COMMANDS = {
     "run": "Run a program, and diagnose it and its children.",
     "devices": "Show the devices that the driver and TensorFlow see.",
+    "threads": "Show the thread pools in force, or find the fastest.",
     "kernels": "Show which ops cannot run on a GPU.",
     "report": "Show a saved recording again.",
     "explain": "Explain a rule, or list the rules.",

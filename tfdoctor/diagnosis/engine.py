@@ -6,6 +6,7 @@ from ..recording.events.process import ProcessStarted, TensorflowLoaded
 from ..recording.model import Launch, Recording
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
 from .coverage import blind_spot, why_nothing_was_recorded
+from .thread_advice import thread_advice
 from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
 
 
@@ -28,7 +29,8 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
         for maker in all_tables()
         if subjects & set(maker.subjects)
     ]
-    return Report([_summarise(launch) for launch in recording.launches], findings, checks, tables, nothing)
+    runs = [_summarise(launch) for launch in recording.launches]
+    return Report(runs, findings, checks, tables, nothing, list(thread_advice(recording)) if probing else [])
 
 
 def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[Finding], Check]:

@@ -74,6 +74,14 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """A closing answer that is no finding, with lines to paste."""
+
+    text: str
+    snippet: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class RunSummary:
     subject: str
     command: list[str]
@@ -94,6 +102,7 @@ class Report:
     tables: list[Table]
     # Why nothing could be examined, if so.
     nothing_recorded: str | None = None
+    advice: list[Advice] = field(default_factory=list)
 
     def reaches(self, severity: Severity) -> bool:
         return any(SEVERITIES.index(found.severity) >= SEVERITIES.index(severity) for found in self.findings)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..probes.cpus import read_cpu_limits
 from ..probes.machine import read_machine
 from ..probes.nvml import read_driver
 from ..probes.runner import run_probe
@@ -14,17 +15,23 @@ from ..recording.events.base import Event
 from ..recording.events.devices import DevicesCreated, Driver, Machine, has_gpu_hardware
 from ..recording.model import Launch, Recording
 from ..recording.writer import Writer
+from .sampler import Sampler
 
 
 class Watcher:
     def __init__(self, folder: Path) -> None:
         self._writer = Writer(str(folder), layout.WATCHER)
-        self._survey = threading.Thread(target=lambda: self._record([read_machine(), read_driver()]), daemon=True)
+        self._survey = threading.Thread(
+            target=lambda: self._record([read_machine(), read_cpu_limits(), read_driver()]), daemon=True
+        )
+        self._sampler = Sampler(folder, self._writer)
 
     def start(self) -> None:
         self._survey.start()
+        self._sampler.start()
 
     def stop(self) -> None:
+        self._sampler.stop()
         self._survey.join()
         self._writer.flush()
 

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -19,7 +20,7 @@ from .interpreter import unobserved_environment
 # A first import from a network disk can take a minute.
 DEFAULT_TIMEOUT_SECONDS = 120.0
 TIMEOUT_VARIABLE = "TFDOCTOR_PROBE_TIMEOUT"
-_OUTPUT_BYTES = 6000
+_OUTPUT_BYTES = 20_000
 
 # The package gets a private name and no place on sys.path, as in the agent. The probe's own imports come
 # before the current folder is searched, and _exit skips a teardown that takes half a second.
@@ -56,9 +57,7 @@ def run_probe(python: str, name: str, *arguments: str, variables: Mapping[str, s
         status = _wait(process, limit)
         events = [event for stream in read_launch(Path(folder), Manifest()).streams for event in stream.events]
         if status != 0:
-            output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
-            text = output.read().decode("utf-8", "replace").strip()
-            events.append(ProbeFailed(probe=name, reason=_reason(status, limit, text), output=text))
+            events.append(ProbeFailed(probe=name, reason=_reason(status, limit, output), output=_tail(output)))
     return events
 
 
@@ -99,11 +98,20 @@ def _timeout() -> float:
     raise UnusableInput(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text}")
 
 
-def _reason(status: int | None, limit: float, output: str) -> str:
+def _reason(status: int | None, limit: float, output: IO[bytes]) -> str:
     if status is None:
         return f"it gave no answer in {limit:g} s"
     if status < 0:
         return f"it crashed with {signal_name(-status)}"
-    after_traceback = output.rpartition("Traceback (most recent call last):")[2].splitlines()
-    errors = [line for line in after_traceback if line[:1].strip()] if "Traceback" in output else []
-    return errors[0][:300] if errors else f"it exited with status {status}"
+    return last_error(output) or f"it exited with status {status}"
+
+
+def last_error(output: IO[bytes]) -> str | None:
+    """The line that names the last Python exception in a process's saved output."""
+    _, found, traceback = _tail(output).rpartition("Traceback (most recent call last):")
+    return next((line[:300] for line in traceback.splitlines() if found and line[:1].strip()), None)
+
+
+def _tail(output: IO[bytes]) -> str:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+    return output.read().decode("utf-8", "replace").strip()

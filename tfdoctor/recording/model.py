@@ -10,6 +10,7 @@ from msgspec import Struct
 from . import layout
 from .events.base import Event
 from .events.process import ProcessStarted, TensorflowLoaded
+from .events.threads import CpuUse, MemoryUse
 
 E = TypeVar("E", bound=Event)
 
@@ -74,6 +75,14 @@ class Process:
     def tensorflow_version(self) -> str:
         loaded = self.last(TensorflowLoaded)
         return loaded.version if loaded else ""
+
+    @property
+    def cpu_use(self) -> CpuUse | None:
+        return next((use for use in self.launch.watcher.all(CpuUse) if use.pid == self.start.pid), None)
+
+    @property
+    def memory_use(self) -> MemoryUse | None:
+        return next((use for use in self.launch.watcher.all(MemoryUse) if use.pid == self.start.pid), None)
 
     def all(self, kind: type[E]) -> list[E]:
         return self.stream.all(kind)

@@ -27,6 +27,7 @@ def as_data(report: Report) -> dict[str, Any]:
         "findings": [_finding(finding) for finding in report.findings],
         "checks": [asdict(check) for check in report.checks],
         "tables": {table.name: _plain(table.rows) for table in report.tables},
+        "advice": [asdict(advice) for advice in report.advice],
     }
 
 

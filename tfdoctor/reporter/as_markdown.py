@@ -36,6 +36,8 @@ def render(report: Report, style: Style) -> str:
     blocks.append(_bullets([*phrases.run_lines(report, style), *unknown]))
     blocks += [render_finding(finding, style) for finding in report.findings]
     blocks += [_table(table, report, style) for table in phrases.shown_tables(report, style)]
+    for advice in report.advice:
+        blocks += [escape(advice.text), fenced(advice.snippet) if advice.snippet else ""]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

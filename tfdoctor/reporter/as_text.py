@@ -23,6 +23,11 @@ def render(report: Report, style: Style) -> str:
     blocks = [render_finding(finding, style) for finding in report.findings]
     blocks += [_table(table, report, style) for table in phrases.shown_tables(report, style)]
     blocks.append(_summary(report, style))
+    for advice in report.advice:
+        blocks += [
+            _wrap(advice.text, "", style),
+            "\n".join(f"    {printable(line)}".rstrip() for line in advice.snippet),
+        ]
     text = "\n\n".join(filter(None, blocks)) + "\n"
     return text if style.unicode else text.encode("ascii", "backslashreplace").decode()
 

@@ -1,0 +1,182 @@
+from collections.abc import Iterator
+
+from ...recording.events.devices import ProbeFailed
+from ...recording.events.threads import Pool, PoolUse, ThreadSetting, ThreadVariables, Wish
+from ...recording.model import Process, Recording
+from ..catalog import NotApplicable, Rule, Unknown
+from ..types import Fact, Finding, Related
+from ..units import count
+
+EXPLANATION = """\
+TensorFlow has three kinds of pool. The intra-op pool, which splits one op among threads, belongs
+to the process. It gets its size from the first thing that makes a CPU device: a session, any eager
+op, even `list_local_devices()` or `tf.test.is_gpu_available()`. Sessions share one inter-op pool,
+sized by the first session, and the eager context has another. No pool is ever resized, later
+settings raise no error, and the getters return the request and not the fact.
+
+Make the setting before anything else uses TensorFlow. The surest way is the environment:
+
+    export TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
+
+`use_per_session_threads` gives a session its own inter-op pool only. A session with a config of
+its own, and any `InteractiveSession`, does not see `tf.config.threading`; nor does
+`list_local_devices()`. To compare sizes, use a process for each, or `tfdoctor threads --tune`.
+
+A variable that an explicit setting overrides gives only a note. So does `OMP_NUM_THREADS`, which
+limits NumPy's threads but not TensorFlow's.
+"""
+
+_FIXED_BY = {
+    "Session": "opened the session that fixed",
+    "eager execution": "started eager execution, which fixed",
+    "list_local_devices": "listed the devices, which fixed",
+}
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    if not recording.has(Pool):
+        if recording.subjects == {"threads"}:
+            raise Unknown(next((one.reason for one in recording.watched(ProbeFailed)), "no pool was seen"))
+        raise NotApplicable("TensorFlow made no thread pools")
+    for process in recording.processes:
+        findings = [*_ignored(recording, process), *_notes(process)]
+        for finding in _both_roles_together(findings):
+            if process.launch.manifest.subject != "run":
+                finding.stack, finding.related = (), []
+            yield finding
+
+
+def _ignored(recording: Recording, process: Process) -> Iterator[Finding]:
+    pools = {pool.number: pool for pool in process.all(Pool)}
+    uses = process.all(PoolUse)
+    for use in uses:
+        pool = pools.get(use.pool or 0)
+        # Listing devices runs no op, so a pool that it merely finds is no loss to it.
+        if not (pool and pool.size and use.wish) or (use.trigger == "list_local_devices" and pool.stack != use.stack):
+            continue
+        if use.wish.size != pool.size and not any(use.wish == other.overridden for other in uses):
+            yield _finding(process, use.role, use.wish, pool, use)
+    for setting in process.all(ThreadSetting):
+        wish = setting.wish
+        earlier = [pool for pool in pools.values() if _role(pool) == setting.role and pool.time <= setting.time]
+        judged = any(wish in (use.wish, use.overridden) for use in uses)
+        superseded = any(
+            later.role == setting.role and later.time > setting.time for later in process.all(ThreadSetting)
+        )
+        too_late = earlier and all(pool.size not in (wish.size, None) for pool in earlier)
+        if too_late and not (judged or superseded or _meant_for_children(recording, process, setting)):
+            yield _finding(process, setting.role, wish, earlier[0], None)
+
+
+def _role(pool: Pool) -> str:
+    return "intra" if pool.pool == "intra-op" else "inter"
+
+
+def _meant_for_children(recording: Recording, parent: Process, setting: ThreadSetting) -> bool:
+    return setting.wish.source == "environment" and any(
+        process is not parent and pool.time > setting.time and pool.source == "environment"
+        for process, pool in recording.each(Pool)
+    )
+
+
+def _finding(process: Process, role: str, wish: Wish, pool: Pool, use: PoolUse | None) -> Finding:
+    size = wish.size or 0
+    asked = f"{count(size, f'{role}-op thread')} asked for, but" if size > 0 else f"{wish.text} is ignored, and"
+    related = [
+        Related(line, f"{_FIXED_BY.get(pool.trigger or '', 'fixed')} the {role}-op pool at {pool.size}")
+        for line in pool.stack[:1]
+    ]
+    return Finding(
+        "warning",
+        f"{asked} the pool has {pool.size}",
+        fix=_cure(role, wish, pool, use),
+        stack=wish.stack,
+        related=related,
+        evidence={
+            "pool": pool.pool,
+            "requested": wish.size,
+            "requested_by": wish.source,
+            "effective": pool.size,
+            "basis": "measured" if pool.measured else "predicted",
+        },
+        facts=[
+            Fact(f"{role}-op", f"{wish.text}; in force: {pool.size} ({'measured' if pool.measured else 'predicted'})")
+        ],
+        processes=[process.id],
+        cause="" if wish.stack else wish.text,
+    )
+
+
+def _cure(role: str, wish: Wish, pool: Pool, use: PoolUse | None) -> str:
+    variable = f"TF_NUM_{role.upper()}OP_THREADS={wish.size}"
+    if wish.size is None or wish.size < 0:
+        return "give a positive whole number; -1, for the calling thread, works only for a session on the shared pool"
+    if pool.trigger is None:
+        return f"the pool was made before tfdoctor saw it, and cannot be resized; restart with {variable} set"
+    same_call = use is not None and pool.stack == use.stack and pool.source == "default"
+    if pool.trigger == "list_local_devices" and wish.source != "environment":
+        return f"use tf.config.list_physical_devices(), which makes no pool, or set {variable} before Python starts"
+    if same_call and wish.source == "tf.config.threading":
+        return f"a session with its own config ignores tf.config.threading; set {role}_op_parallelism_threads in it"
+    if pool.pool == "per-session-inter-op" and wish.source == "config":
+        return (
+            "session_inter_op_thread_pool takes precedence, and a named pool keeps its first size; set the size there"
+        )
+    own_pool = " (use_per_session_threads covers only the inter-op pool)" * bool(
+        use and use.per_session_threads and role == "intra"
+    )
+    return (
+        f"a pool is sized once for the whole process{own_pool}; make this setting before TensorFlow's first use, "
+        f"or set {variable} before Python starts"
+    )
+
+
+def _notes(process: Process) -> Iterator[Finding]:
+    pools = {pool.number: pool for pool in process.all(Pool)}
+    for use in process.all(PoolUse):
+        pool = pools.get(use.pool or 0)
+        if pool and use.overridden and use.wish and use.overridden.size != pool.size == use.wish.size:
+            yield Finding(
+                "note",
+                f"{use.overridden.text} is overridden by {use.wish.text}",
+                fix="nothing, if that is meant; a setting in code takes precedence over the variable",
+                stack=use.wish.stack,
+                evidence={"pool": pool.pool, "requested": use.overridden.size, "effective": pool.size},
+                processes=[process.id],
+                cause="overridden",
+            )
+    variables = process.last(ThreadVariables)
+    openmp = variables.values.get("OMP_NUM_THREADS", "") if variables else ""
+    intra = next((pool for pool in pools.values() if pool.pool == "intra-op"), None)
+    if intra and intra.source == "default" and openmp.isdecimal() and 0 < int(openmp) < (intra.size or 0):
+        yield Finding(
+            "note",
+            f"OMP_NUM_THREADS={openmp} does not limit TensorFlow, whose intra-op pool has {intra.size} threads",
+            fix=f"to limit TensorFlow too, set TF_NUM_INTRAOP_THREADS={openmp} and TF_NUM_INTEROP_THREADS",
+            evidence={"pool": intra.pool, "requested": int(openmp), "effective": intra.size},
+            processes=[process.id],
+            cause="OMP_NUM_THREADS",
+        )
+
+
+def _both_roles_together(findings: list[Finding]) -> list[Finding]:
+    """Intra-op and inter-op settings that one line defeated are one mistake."""
+    kept: dict[object, Finding] = {}
+    for finding in findings:
+        culprit = finding.related[0].location if finding.related else None
+        first = kept.setdefault((finding.severity, finding.stack[1:], culprit or finding.title), finding)
+        first.facts += [fact for fact in finding.facts if fact not in first.facts]
+        if finding.location and finding.location not in (first.location, *(one.location for one in first.related)):
+            first.related.append(Related(finding.location, "makes a setting that is ignored too"))
+    return list(kept.values())
+
+
+RULE = Rule(
+    name="threads-ignored",
+    summary="a TensorFlow thread setting, in code or in a variable, silently had no effect",
+    explanation=EXPLANATION,
+    check=check,
+    needs=("threads", "settings"),
+    tables=("thread_pools",),
+    subjects=("run", "threads"),
+)

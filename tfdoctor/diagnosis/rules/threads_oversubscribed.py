@@ -1,0 +1,114 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...recording.events.devices import DevicesCreated
+from ...recording.events.threads import CpuLimits, Pool
+from ...recording.model import Launch, Process, Recording
+from ..catalog import NotApplicable, Rule
+from ..thread_advice import limit_lines
+from ..types import Fact, Finding
+from ..units import count
+
+EXPLANATION = """\
+By default each TensorFlow process makes one intra-op thread for every CPU in its affinity mask.
+It does not read a container's CPU quota, so on a 64-core host a container with two CPUs gets 64
+threads, which use up the quota at once and are then throttled. Nor does it know of other workers:
+eight processes on one machine each take all the cores.
+
+Give each process its share, before it starts:
+
+    export TF_NUM_INTRAOP_THREADS=2 TF_NUM_INTEROP_THREADS=2
+
+The rule adds up the intra-op pools of the processes that were busy at the same time, and compares
+that with the least of affinity, cgroup quota and SLURM's allocation. When the work is on a GPU and
+the pools sit idle, it gives only a note.
+"""
+
+# A few spare threads cost nothing; twice as many as CPUs begin to.
+MIN_RATIO = 2
+MIN_EXCESS = 2
+# A parent that only waits for its workers does not compete with them.
+MIN_BUSY_CORES = 0.1
+IDLE_POOL_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class _Worker:
+    process: Process
+    pool: Pool
+    until: float
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    if not recording.has(Pool):
+        raise NotApplicable("TensorFlow made no thread pools")
+    for launch in recording.launches:
+        workers = [
+            worker for process in recording.processes if process.launch is launch and (worker := _worker(process))
+        ]
+        crowds = ([one for one in workers if one.pool.time <= each.pool.time <= one.until] for each in workers)
+        if crowd := max(crowds, key=_threads, default=None):
+            yield from _judge(launch, crowd)
+
+
+def _worker(process: Process) -> _Worker | None:
+    pools = [pool for pool in process.all(Pool) if pool.pool == "intra-op"]
+    if not pools:
+        return None
+    points = process.cpu_use.points if process.cpu_use else []
+    if len(points) > 1 and points[-1].total - points[0].total < MIN_BUSY_CORES * (points[-1].time - points[0].time):
+        return None
+    seen = [event.time for event in process.stream.events] + [point.time for point in points]
+    return _Worker(process, max(pools, key=lambda pool: pool.size or 0), max(seen))
+
+
+def _threads(crowd: list[_Worker]) -> int:
+    return sum(worker.pool.size or 0 for worker in crowd)
+
+
+def _judge(launch: Launch, crowd: list[_Worker]) -> Iterator[Finding]:
+    limits = launch.watcher.last(CpuLimits) or CpuLimits()
+    affinity = len({cpu for worker in crowd for cpu in worker.pool.cpus})
+    bounds = {"the affinity mask": affinity, "the cgroup quota": limits.quota, "SLURM's allocation": limits.slurm}
+    known = {name: cpus for name, cpus in bounds.items() if cpus}
+    if not known:
+        return
+    bound = min(known, key=known.__getitem__)
+    allowed, threads = known[bound], _threads(crowd)
+    # Under a quota, even one thread too many is throttled.
+    if threads < max(MIN_RATIO * allowed, 2) or (threads - allowed < MIN_EXCESS and bound != "the cgroup quota"):
+        return
+    share = max(1, int(allowed / len(crowd)))
+    who = (
+        f"{len(crowd)} processes have {threads} intra-op threads in all"
+        if len(crowd) > 1
+        else f"the intra-op pool has {threads} threads"
+    )
+    yield Finding(
+        "note" if all(map(_works_on_gpu, crowd)) else "warning",
+        f"{who}, but {bound} allows {count(allowed, 'CPU')}",
+        fix=f"give {'each process' if len(crowd) > 1 else 'it'} {count(share, 'thread')}, in code or before it starts",
+        snippet=limit_lines(share),
+        evidence={"threads": threads, "workers": len(crowd), "allowed_cpus": allowed, "limited_by": bound},
+        facts=[Fact("quota", f"{limits.quota_file}, which TensorFlow does not read")] * (bound == "the cgroup quota"),
+        processes=[worker.process.id for worker in crowd],
+    )
+
+
+def _works_on_gpu(worker: _Worker) -> bool:
+    use = worker.process.cpu_use
+    if not (use and use.by_thread and len(use.points) > 1):
+        return False
+    first, last = use.points[0], use.points[-1]
+    idle = last.intra - first.intra < IDLE_POOL_SHARE * (last.total - first.total)
+    return idle and any(made.has_gpu for made in worker.process.all(DevicesCreated))
+
+
+RULE = Rule(
+    name="threads-oversubscribed",
+    summary="the pools, over all the processes, far exceed the CPUs that affinity and quota allow",
+    explanation=EXPLANATION,
+    check=check,
+    needs=("threads",),
+    subjects=("run", "threads"),
+)

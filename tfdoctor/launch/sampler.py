@@ -1,0 +1,167 @@
+"""Samples the memory and CPU time of every process that writes to the recording."""
+
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ..probes import cgroups
+from ..probes.cpus import cpu_seconds, thread_seconds
+from ..recording import layout
+from ..recording.writer import Counters, Series, Writer
+
+FIRST_INTERVAL_SECONDS = 0.04
+# A killed script's last memory figure should be recent.
+LONGEST_INTERVAL_SECONDS = 1.0
+# The kernel counts CPU time in ticks of 10 ms, so shorter spans give false peaks.
+CPU_INTERVAL_SECONDS = 0.25
+# Sampling is spaced out so as to take no more than this share of a core.
+MAX_LOAD = 0.004
+MAX_PROCESSES = 128
+_GROUPS = ("total", "intra", "inter", "main")
+
+
+class _Followed:
+    """One process, and the part of its stream that has been read."""
+
+    def __init__(self, writer: Writer, events: Path, pid: int) -> None:
+        self._writer = writer
+        self._events = events
+        self._offset = 0
+        self._process = psutil.Process(pid)
+        self._pools: dict[int, str] = {}
+        self._has_started = False
+        self._seen: dict[int, float] = {}
+        self._spent = dict.fromkeys(_GROUPS, 0.0)
+        self._cpu_sampled = 0.0
+        self._cpu: tuple[Counters, Series] | None = None
+        self._memory, self.memory_series = writer.series(
+            "memory-use",
+            ("peak_bytes", "available_bytes"),
+            ("time", "resident_bytes"),
+            192,
+            FIRST_INTERVAL_SECONDS / 2,
+            pid=pid,
+        )
+
+    def sample(self, available_bytes: int) -> None:
+        now, resident = time.time(), self._process.memory_info().rss
+        # Nothing is resident in a process that has ended, but has not been collected.
+        if not resident:
+            raise psutil.ZombieProcess(self._process.pid)
+        self.memory_series.add(now, resident)
+        self._memory.peak_bytes = max(self._memory.peak_bytes, resident)
+        self._memory.available_bytes = available_bytes
+        if now - self._cpu_sampled >= CPU_INTERVAL_SECONDS:
+            self._read_pools()
+            if self._has_started:
+                self._sample_cpu(now)
+
+    def _read_pools(self) -> None:
+        if self._events.stat().st_size == self._offset:
+            return
+        with self._events.open("rb") as file:
+            file.seek(self._offset)
+            lines = file.read().splitlines(keepends=True)
+        for line in lines:
+            self._offset += len(line) * line.endswith(b"\n")
+            if line.startswith(b'{"kind":"pool",'):
+                with suppress(ValueError):
+                    pool = json.loads(line)
+                    self._pools.update(
+                        dict.fromkeys(pool["thread_ids"], "intra" if pool["pool"] == "intra-op" else "inter")
+                    )
+                    self._has_started = True
+
+    def _sample_cpu(self, now: float) -> None:
+        # Only Linux's thread ids are those that the agent saw.
+        threads = thread_seconds(self._process) if self._pools else {}
+        before = dict(self._spent)
+        self._spent["total"] = cpu_seconds(self._process)
+        for thread, seconds in threads.items():
+            group = "main" if thread == self._process.pid else self._pools.get(thread)
+            if group:
+                self._spent[group] += max(seconds - self._seen.get(thread, 0), 0)
+        self._seen = threads
+        if self._cpu is None:
+            peaks = tuple(f"peak_{group}" for group in (*_GROUPS, "other"))
+            self._cpu = self._writer.series(
+                "cpu-use",
+                peaks,
+                ("time", *_GROUPS),
+                64,
+                CPU_INTERVAL_SECONDS,
+                pid=self._process.pid,
+                by_thread=bool(threads),
+            )
+        else:
+            cores = {group: (self._spent[group] - before[group]) / (now - self._cpu_sampled) for group in _GROUPS}
+            cores["other"] = 2 * cores["total"] - sum(cores.values())
+            for group, used in cores.items():
+                setattr(self._cpu[0], f"peak_{group}", max(getattr(self._cpu[0], f"peak_{group}"), used))
+        self._cpu[1].add(now, *self._spent.values())
+        self._cpu_sampled = now
+
+
+class Sampler:
+    def __init__(self, folder: Path, writer: Writer) -> None:
+        self._folder = folder
+        self._writer = writer
+        self._known = {f"{layout.WATCHER}{layout.EVENTS}"}
+        self._followed: list[_Followed] = []
+        self._limit = cgroups.memory_limit()
+        self._available = (0.0, 0)
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="tfdoctor-sampler", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        cost = 0.0
+        while True:
+            started = time.thread_time()
+            try:
+                self._sample_all()
+            except Exception as error:
+                self._writer.event("fault", area="sampling", reason=f"sampling failed: {error!r}")
+                return
+            cost = 0.8 * cost + 0.2 * (time.thread_time() - started)
+            wanted = min((2 * one.memory_series.spacing for one in self._followed), default=0.1)
+            if self._stopped.wait(max(min(wanted, LONGEST_INTERVAL_SECONDS), cost / MAX_LOAD)):
+                return
+
+    def _sample_all(self) -> None:
+        for name in set(os.listdir(self._folder)) - self._known:
+            if name.endswith(layout.EVENTS):
+                self._known.add(name)
+                self._follow(name)
+        for followed in list(self._followed):
+            try:
+                followed.sample(self._available_bytes())
+            except (psutil.Error, OSError):
+                self._followed.remove(followed)
+
+    def _follow(self, name: str) -> None:
+        if len(self._known) > MAX_PROCESSES + 1:
+            if len(self._known) == MAX_PROCESSES + 2:
+                self._writer.event("fault", area="sampling", reason=f"only {MAX_PROCESSES} processes were sampled")
+            return
+        with suppress(psutil.Error, ValueError):
+            self._followed.append(_Followed(self._writer, self._folder / name, int(name.partition("-")[0])))
+
+    def _available_bytes(self) -> int:
+        if time.monotonic() - self._available[0] >= LONGEST_INTERVAL_SECONDS:
+            available = psutil.virtual_memory().available
+            if self._limit and (held := cgroups.memory_in_use(self._limit[1])) is not None:
+                available = min(available, max(self._limit[0] - held, 0))
+            self._available = (time.monotonic(), available)
+        return self._available[1]

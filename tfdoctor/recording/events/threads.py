@@ -1,0 +1,153 @@
+"""Events about thread pools, the settings meant for them, and the CPU time spent."""
+
+from msgspec import Struct
+
+from .base import Event, Stack
+
+
+class Pool(Event, kw_only=True):
+    """A pool came into being. Its size never changes after that."""
+
+    number: int
+    pool: str
+    size: int | None
+    measured: bool = False
+    requested: int | None = None
+    # "config", "tf.config.threading", "environment" or "default".
+    source: str = "default"
+    # What made it: "Session", "eager execution" or "list_local_devices". None if that was not seen.
+    trigger: str | None = None
+    stack: Stack = ()
+    thread_ids: list[int] = []
+    # The affinity mask at that moment.
+    cpus: list[int] = []
+
+
+class Wish(Struct, kw_only=True):
+    """The setting that ought to decide one pool, as the user would reckon."""
+
+    source: str
+    text: str
+    size: int | None = None
+    stack: Stack = ()
+
+
+class PoolUse(Event, kw_only=True):
+    """A session or the eager context began to use a pool. `pool` is None if its ops run in the caller."""
+
+    role: str
+    pool: int | None
+    trigger: str
+    stack: Stack = ()
+    wish: Wish | None = None
+    # A variable that an explicit setting took precedence over.
+    overridden: Wish | None = None
+    per_session_threads: bool = False
+
+
+class ThreadSetting(Event, kw_only=True):
+    """The script set a pool size through tf.config.threading or the environment."""
+
+    role: str
+    wish: Wish
+
+
+class ThreadVariables(Event, kw_only=True):
+    values: dict[str, str] = {}
+
+
+class UsedAfterFork(Event, kw_only=True):
+    fork_stack: Stack = ()
+    stack: Stack = ()
+    started_stack: Stack = ()
+    use: str = ""
+
+
+class CpuLimits(Event, kw_only=True):
+    logical: int | None = None
+    physical: int | None = None
+    affinity: int | None = None
+    quota: float | None = None
+    quota_file: str | None = None
+    slurm: int | None = None
+    memory_limit_bytes: int | None = None
+
+    @property
+    def allowed(self) -> float | None:
+        return min((cpus for cpus in (self.logical, self.affinity, self.quota, self.slurm) if cpus), default=None)
+
+
+class CpuPoint(Struct):
+    """CPU seconds so far."""
+
+    time: float
+    total: float
+    intra: float
+    inter: float
+    main: float
+
+
+class CpuUse(Event, kw_only=True):
+    """One process's CPU time from when its first pool was made. The peaks are in cores."""
+
+    pid: int
+    # Whether the system gave each thread's time.
+    by_thread: bool = False
+    peak_total: float = 0.0
+    peak_intra: float = 0.0
+    peak_inter: float = 0.0
+    peak_main: float = 0.0
+    peak_other: float = 0.0
+    points: list[CpuPoint] = []
+
+
+class MemoryPoint(Struct):
+    time: float
+    resident_bytes: int
+
+
+class MemoryUse(Event, kw_only=True):
+    pid: int
+    peak_bytes: int = 0
+    # What the machine or its container still had at the latest sample.
+    available_bytes: int | None = None
+    points: list[MemoryPoint] = []
+
+
+class NativePool(Event, kw_only=True):
+    """A BLAS or OpenMP pool."""
+
+    library: str
+    api: str
+    size: int | None = None
+
+
+class ThreadGroup(Struct):
+    name: str
+    count: int
+    busy: int
+    cores: float
+
+
+class LiveProcess(Event, kw_only=True):
+    """A running process, seen from outside."""
+
+    pid: int
+    name: str = ""
+    seconds: float = 0.0
+    cores: float = 0.0
+    has_tensorflow: bool | None = None
+    groups: list[ThreadGroup] = []
+
+
+class Trial(Event, kw_only=True):
+    """One run of the script under one setting. 0 is TensorFlow's default."""
+
+    intra: int
+    inter: int
+    # The steady step's time, or the whole run's where no step is visible. None if neither was reached.
+    seconds: float | None = None
+    spread_seconds: float = 0.0
+    unit: str | None = None
+    overridden: bool = False
+    overridden_at: Stack = ()
