@@ -37,7 +37,7 @@ class Loop:
     def block(self, steps: int) -> float:
         assert self._process.stdin and self._process.stdout
         print(steps, file=self._process.stdin)
-        return float(self._process.stdout.readline())
+        return next(float(line.split()[1]) for line in self._process.stdout if line.startswith("block "))
 
     def warm_up(self) -> float:
         """Returns the seconds that a step takes."""
@@ -68,7 +68,7 @@ def compare(wrapper: list[str], workload: str, blocks: int) -> tuple[float, floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", default=["session"])
+    parser.add_argument("--workloads", nargs="+", default=["session", "function", "eager", "iterator", "fit"])
     parser.add_argument("--wrappers", nargs="+", default=list(WRAPPERS), choices=list(WRAPPERS))
     parser.add_argument("--pairs", type=int, default=3)
     parser.add_argument("--blocks", type=int, default=200)

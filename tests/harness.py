@@ -56,6 +56,17 @@ def wait_for(condition, seconds=120):
 
 
 @functools.cache
+def overlay(*requirements, python=NEWEST):
+    """A folder for PYTHONPATH with these packages alone, which then win over those of `python`."""
+    folder = tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"])
+    version = execute([python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]).stdout.strip()
+    options = ["--no-deps", "--only-binary=:all:", "--python-version", version, "--target", folder]
+    done = execute([NEWEST, "-m", "pip", "install", "-q", *options, *requirements])
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+@functools.cache
 def tensorflow_version(python):
     code = "import glob,sysconfig;print(glob.glob(sysconfig.get_path('purelib')+'/tensorflow*-[12]*-info')[::-1])"
     names = [Path(path).name for path in json.loads(execute([python, "-c", code]).stdout.replace("'", '"'))]

@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "launch": {"recording", "probes"},
     "diagnosis": {"recording"},
     "reporter": {"diagnosis.types", "diagnosis.units"},
+    "inprocess": {"recording", "agent", "probes", "launch", "diagnosis", "reporter"},
     "cli": {"recording", "probes", "launch", "diagnosis", "reporter"},
 }
 IN_THE_SCRIPT = [

@@ -1,5 +1,6 @@
 """loops.py NAME: for each line on stdin, runs one block of a tight loop and prints its seconds."""
 
+import itertools
 import sys
 import time
 
@@ -16,13 +17,46 @@ def session():
     return lambda: sess.run(y, feed)
 
 
-def serve(step):
+def function():
+    double, x = tf.function(lambda x: x * 2), tf.ones([4])
+    return lambda: double(x)
+
+
+def eager():
+    x = tf.ones([4])
+    return lambda: x * x
+
+
+def iterator():
+    elements = iter(tf.data.Dataset.range(4).repeat())
+    return lambda: next(elements)
+
+
+def fit():
+    """A step is one batch of one endless `fit`, whose callback waits for its turn."""
+    keras = tf.keras
+    model = keras.Sequential([keras.Input([784]), keras.layers.Dense(128, "relu"), keras.layers.Dense(10)])
+    model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True), metrics=["accuracy"])
+    data = tf.data.Dataset.from_tensor_slices((np.random.rand(4096, 784).astype("float32"), np.arange(4096) % 10))
+    steps = turns()
+
+    def wait_for_turn(batch, logs=None):
+        model.stop_training = not next(steps, False)
+
+    pacer = keras.callbacks.LambdaCallback(on_train_batch_end=wait_for_turn)
+    # Keras 3 would otherwise call it from another thread.
+    pacer.async_safe = False
+    model.fit(data.repeat().batch(32), steps_per_epoch=10**9, callbacks=[pacer], verbose=0)
+
+
+def turns():
     for line in sys.stdin:
-        steps = range(int(line))
         start = time.perf_counter()
-        for _ in steps:
-            step()
-        print(time.perf_counter() - start, flush=True)
+        yield from itertools.repeat(True, int(line))
+        print(f"block {time.perf_counter() - start}", flush=True)
 
 
-serve({"session": session}[sys.argv[1]]())
+step = globals()[sys.argv[1]]()
+if step:
+    for _ in turns():
+        step()

@@ -12,13 +12,13 @@ def arm() -> None:
     folder = os.environ.get(layout.FOLDER_VARIABLE)
     if not folder:
         return
-    start_folder = os.getcwd()
+    start_folder, driver_address = os.getcwd(), os.environ.get(layout.DRIVER_SOCKET_VARIABLE)
     imports = ImportWatcher()
 
     def start() -> None:
         from .assembly import start_agent
 
-        start_agent(folder, imports, start_folder).finish_at_exit()
+        start_agent(folder, imports, start_folder, driver_address).finish_at_exit()
 
     imports.before("tensorflow", start)
     imports.install()

@@ -6,7 +6,7 @@ import linecache
 import os
 import re
 import sys
-from typing import Iterable, Iterator, Tuple
+from typing import Iterable, Iterator, Pattern, Tuple
 
 from . import internals
 
@@ -58,12 +58,15 @@ class CallSites:
                 library.append(position)
         return tuple(user or library[:MAX_FRAMES])
 
-    def passes_through(self, file_names: tuple[str, ...]) -> bool:
+    def is_machinery(self, file: str) -> bool:
+        return self._kind(file) == _MACHINERY
+
+    def passes_through(self, files: Pattern[str]) -> bool:
         """Whether one of these library files lies between here and the user's line."""
         for file, _, _ in self._walk():
             if self._kind(file) == _USER:
                 break
-            if file.endswith(file_names):
+            if files.search(file):
                 return True
         return False
 
@@ -73,7 +76,7 @@ class CallSites:
         for file, line, function in site:
             path = file if file.startswith("<") else os.path.normpath(os.path.join(self._start_folder, file))
             source = linecache.getline(path, line or 0).rstrip()[:MAX_SOURCE_LENGTH]
-            frames.append({"file": path, "line": line or 0, "function": function, "source": source})
+            frames.append({"file": _cell_name(file) or path, "line": line or 0, "function": function, "source": source})
         return frames
 
     @staticmethod
@@ -105,3 +108,11 @@ class CallSites:
             return _MACHINERY
         # "<string>" is the program only under `python -c`; otherwise some library generated it.
         return _LIBRARY if file == "<string>" else _USER
+
+
+def _cell_name(file: str) -> str | None:
+    """Such as "In[3]", if IPython made this file name for a cell."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    name_of = getattr(getattr(shell, "compile", None), "format_code_name", None)
+    name = name_of(file) if name_of else None
+    return str(name[1]).replace(" ", "") if name else None

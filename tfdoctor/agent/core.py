@@ -28,6 +28,8 @@ class Agent:
         self.writer = Writer(folder, on_open=self._introduce)
         # For rare paths that make records. Hot paths rely on the interpreter's own lock.
         self.lock = RLock()
+        # TensorFlow was imported before the agent started, as in a notebook.
+        self.came_late = imports.is_loaded("tensorflow")
         self.forked = False
         self.finished = False
         # Observers add to these. After a fork they must let go of the parent's counters.
@@ -37,7 +39,7 @@ class Agent:
         self._at_finish: list[tuple[str, Callable[[], None]]] = []
         self._folder = folder
         self._probing: set[int] = set()
-        self._version: str | None = None
+        self.tensorflow_version: str | None = None
         self._faults: dict[str, str] = {}
         self._parents_writers: list[Writer] = []
         if hasattr(os, "register_at_fork"):
@@ -117,16 +119,18 @@ class Agent:
             python_version=platform.python_version(),
             forked=self.forked,
         )
-        if self._version:
-            self.writer.event("tensorflow-loaded", version=self._version)
+        if self.tensorflow_version:
+            self.writer.event("tensorflow-loaded", version=self.tensorflow_version)
         for area, reason in list(self._faults.items()):
             self.writer.event("fault", area=area, reason=reason)
         self._record_task()
 
     def _tensorflow_loaded(self, tensorflow: Any) -> None:
-        self._version = self.attempt("process", internals.version, tensorflow) or "unknown"
-        self.writer.event("tensorflow-loaded", version=self._version)
+        self.tensorflow_version = self.attempt("process", internals.version, tensorflow) or "unknown"
+        self.writer.event("tensorflow-loaded", version=self.tensorflow_version)
         self.hooks.report_missing("tensorflow")
+        for package in internals.KERAS_PACKAGES:
+            self.imports.after(package, lambda _, name=package: self.hooks.report_missing(name))  # type: ignore[misc]
 
     def _record_task(self) -> None:
         try:

@@ -7,16 +7,14 @@ import os
 from json import dumps, loads
 from typing import Any
 
-from ..recording import layout
-
 # NVML answers in milliseconds once it is up, which the watcher sees to while TensorFlow imports.
 TIMEOUT_SECONDS = 2.0
 _Socket = _socket.socket
 
 
 class DriverLink:
-    def __init__(self, address: str | None = None) -> None:
-        self._address = address or os.environ.get(layout.DRIVER_SOCKET_VARIABLE)
+    def __init__(self, address: str | None) -> None:
+        self._address = address
         self._failure = None if self._address else "NVML cannot be asked on this system"
 
     def ask(self, pci_bus_ids: dict[str, str | None]) -> dict[str, dict[str, Any]]:

@@ -18,6 +18,7 @@ from .variables import GraphVariables
 MAX_LISTED_GRAPHS = 100
 MAX_GROWTH_RECORDS = 300
 MAX_SITES_PER_GRAPH = 2_000
+MAX_REQUESTS_PER_GRAPH = 1_000
 # A stack that added ops less often than this is set-up, and not worth an event.
 RECORD_FROM_TIMES = 3
 # Finding an op's line takes about 30 us, so a large addition is sampled.
@@ -41,6 +42,19 @@ class Growth:
         self.series: Series | None = None
 
 
+class Request:
+    """One distinct set of fetches."""
+
+    def __init__(self) -> None:
+        self.counters = unrecorded(("runs",))
+        self.recorded = False
+        self.waits: Any = None
+
+    def record_in(self, counters: Counters) -> None:
+        counters.runs = self.counters.runs
+        self.counters, self.recorded = counters, True
+
+
 class GraphState:
     def __init__(self, number: int) -> None:
         self.number = number
@@ -52,11 +66,16 @@ class GraphState:
         self.op_count = 0
         self.variables = GraphVariables()
         self.constant_bytes = 0
-        # Counters of runs for each distinct set of fetches.
-        self.requests: dict[int, Counters] = {}
+        self.has_iterators = False
+        self.requests: dict[int, Request] = {}
         self.growth: dict[Site, Growth] = {}
         # Imported ops carry no stack of their own: (first index, end index, the importing site).
         self.imports: list[tuple[int, int, Site]] = []
+
+    def add_request(self, key: int) -> Request:
+        if len(self.requests) >= MAX_REQUESTS_PER_GRAPH:
+            self.requests = {known: request for known, request in self.requests.items() if request.recorded}
+        return self.requests.setdefault(key, Request())
 
 
 class Graphs:
@@ -93,6 +112,7 @@ class Graphs:
         added_variables = state.variables.add(ops[known:])
         state.counters.variable_bytes = state.variables.total_bytes
         state.constant_bytes += constant_bytes(ops[known:])
+        state.has_iterators = state.has_iterators or any("IteratorGetNext" in op.type for op in ops[known:])
         if first_run or len(ops) <= known:
             return []
         state.counters.stages += added_variables

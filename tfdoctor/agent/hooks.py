@@ -9,13 +9,14 @@ import weakref
 from types import FunctionType
 from typing import Any, Callable
 
+from . import internals
 from .imports import ImportWatcher, drop_own_frame
 from .internals import Point
 
 Observer = Callable[..., Any]
 OnFault = Callable[[str, object], None]
 
-_hooks: weakref.WeakSet[Any] = weakref.WeakSet()
+_REEXPORTERS = ("tensorflow", "keras", "tf_keras")
 
 
 class Rewrite:
@@ -33,6 +34,8 @@ class Hooks:
         self._found: dict[Point, bool] = {}
         self._undo: list[Callable[[], None]] = []
         self._removed = False
+        # A module that re-exports a function may do so after it was hooked.
+        self._made: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
     def around(
         self,
@@ -103,6 +106,13 @@ class Hooks:
         while self._undo:
             self._undo.pop()()
 
+    def _is_hooked(self, function: Any, wrap: object) -> bool:
+        while isinstance(function, FunctionType) and function in self._made:
+            if self._made[function] is wrap:
+                return True
+            function = vars(function)["__wrapped__"]
+        return False
+
     def _patch(self, point: Point, path: str, wrap: Callable[[Any], Any], module: Any) -> None:
         *parents, name = path.split(".")
         owner = module
@@ -111,7 +121,7 @@ class Hooks:
             if owner is None:
                 return
         original = vars(owner).get(name)
-        if original is None or self._removed or _is_hook(original):
+        if original is None or self._removed or self._is_hooked(original, wrap):
             return
         if isinstance(original, property):
             hook = wrap(original.fset)
@@ -119,7 +129,10 @@ class Hooks:
         else:
             hook = replacement = wrap(original)
         setattr(owner, name, replacement)
-        self._found[point] = True
+        self._found[point], self._made[hook] = True, wrap
+        exported = owner is module and isinstance(original, FunctionType)
+        if exported and self._imports.is_loaded(module.__name__.partition(".")[0]):
+            _rebind(original, hook)
 
         def displaced(_: object) -> None:
             if not self._removed:
@@ -132,6 +145,8 @@ class Hooks:
             current = vars(owner).get(name)
             if getattr(current, "fset", current) is alive():
                 setattr(owner, name, original)
+                if exported:
+                    _rebind(current, original)
 
         self._undo.append(undo)
 
@@ -145,10 +160,12 @@ def disguised(hook: Any, original: Any) -> Callable[..., Any]:
     if package is not None and hasattr(hook.__code__, "replace"):
         folder = next(iter(package.__path__))
         hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, "tfdoctor_hook.py"))
-    _hooks.add(hook)
     return functools.wraps(original)(hook)
 
 
-def _is_hook(thing: object) -> bool:
-    """A module that re-exports a function may do so after it was hooked."""
-    return isinstance(thing, FunctionType) and thing in _hooks
+def _rebind(old: object, new: object) -> None:
+    """Replace a function in the modules that have imported it."""
+    for module_name, module in list(sys.modules.items()):
+        if module_name.startswith(_REEXPORTERS) and module is not None:
+            for names in (vars(module), vars(internals.unwrapped_module(module))):
+                names.update({name: new for name, value in list(names.items()) if value is old})

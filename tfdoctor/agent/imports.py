@@ -31,11 +31,15 @@ class ImportWatcher:
 
     def after(self, name: str, callback: Callable[[Any], None]) -> None:
         """Call back with the module once it has run, which may be now."""
-        module = sys.modules.get(name)
-        if module is not None and not getattr(vars(module).get("__spec__"), "_initializing", False):
-            callback(module)
+        if self.is_loaded(name):
+            callback(sys.modules[name])
         else:
             self._after.setdefault(name, []).append(callback)
+
+    @staticmethod
+    def is_loaded(name: str) -> bool:
+        module = sys.modules.get(name)
+        return module is not None and not getattr(vars(module).get("__spec__"), "_initializing", False)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if (name not in self._after and name not in self._before) or name in self._searching:

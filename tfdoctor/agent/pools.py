@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from _thread import RLock
+from copy import copy
 from typing import Any, NamedTuple
 
 from ..recording import layout
@@ -44,11 +45,34 @@ class Pools:
         self._turn = RLock()
         # Where the runtime started; None until it has.
         self.started_at: Site | None = None
+        self.first_config: Any = None
         self._inherited = False
         agent.after_fork.append(self._enter_child)
         agent.hooks.around(internals.NEW_SESSION, self._making_session, self._made, self._failed)
         agent.hooks.around(internals.NEW_CONTEXT, self._making_context, self._made, self._failed)
         agent.hooks.around(internals.LIST_DEVICES, self._listing, self._made, self._failed)
+
+    def catch_up(self) -> None:
+        """Record the pools that were made before the agent came. Only the intra-op pool can still be measured."""
+        context, had_session = internals.eager_context(), internals.sessions_opened() > 0
+        if context is None and not had_session:
+            return
+        self.started_at = ()
+        plans = [self._model.plan(SESSION, internals.proto("ConfigProto")(), {})] if had_session else []
+        for pool in plans[0].new[1:] if plans else ():
+            pool.size = None
+        if context is not None:
+            self._settings.catch_up(context)
+            plans.append(self._model.plan(EAGER, context.config, dict(self._settings.through_api)))
+        intra = plans[0].new[0]
+        self._probe(intra)
+        for pool in (intra, *(pool for plan in plans for pool in plan.new[1:])):
+            pool.seen_made = False
+            self._record_pool(pool, None, ())
+        if context is not None:
+            for use in plans[-1].uses:
+                use = use._replace(pool=intra) if use.role == INTRA else use
+                self._record_use(use, Creation(EAGER, (), context.config, plans[-1], None, False))
 
     def _enter_child(self) -> None:
         self._turn = RLock()
@@ -98,7 +122,7 @@ class Pools:
     def _made(self, creation: Creation, _: object) -> None:
         try:
             if self.started_at is None:
-                self.started_at = creation.site
+                self.started_at, self.first_config = creation.site, copy(creation.config)
                 values = {name: os.environ[name] for name in layout.THREAD_VARIABLES if name in os.environ}
                 self._agent.writer.event("thread-variables", values=values)
             self._measure(creation)

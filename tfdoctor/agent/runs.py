@@ -12,7 +12,9 @@ from .feeds import LARGE_FEED_BYTES, Feeds
 from .graphs import Growth
 from .hooks import Rewrite
 from .identity import StateByObject
-from .session_placement import Capture, SessionPlacement
+from .run_metadata import Capture
+from .session_placement import SessionPlacement
+from .session_waits import SessionWaits
 from .sessions import Sessions, SessionState
 from .steps import StepCounter, Steps
 from .tensors import ops_of
@@ -35,8 +37,11 @@ class ExaminedRun:
 
 
 class Runs:
-    def __init__(self, agent: Agent, sessions: Sessions, steps: Steps, placement: SessionPlacement) -> None:
+    def __init__(
+        self, agent: Agent, sessions: Sessions, steps: Steps, placement: SessionPlacement, waits: SessionWaits
+    ) -> None:
         self._placement = placement
+        self._waits = waits
         self._agent = agent
         self._sessions = sessions
         self._states = sessions.states.by_id
@@ -66,11 +71,9 @@ class Runs:
         ):
             token = self._examine(session, targets, fetches)
             state = token.state
-            if key not in state.graph.requests:
-                request = (session, state, key, targets, fetches, feeds, buffers if handle is None else ())
-                token.capture = self._placement.begin(*request)
+            token.capture = self._capture(session, state, key, [*targets, *fetches], feeds, () if handle else buffers)
         assert state is not None
-        state.graph.requests[key].runs += 1
+        state.graph.requests[key].counters.runs += 1
         group = state.group
         group.runs += 1
         state.graph.counters.runs += 1
@@ -102,11 +105,20 @@ class Runs:
             with self._agent.lock:
                 self._sessions.graphs.record_run(token.state.graph, token.growths, token.number, seconds)
             if token.capture is not None:
-                self._agent.attempt("placement", self._placement.finish, token.capture)
+                self._agent.attempt(token.capture.area, token.capture.finish)
 
     def _failed(self, token: Any, _: BaseException) -> None:
         if token.__class__ is ExaminedRun and token.capture is not None:
-            self._placement.abandon(token.capture)
+            token.capture.abandon()
+
+    def _capture(
+        self, session: Any, state: SessionState, key: int, wanted: list[Any], feeds: Any, buffers: tuple[Any, ...]
+    ) -> Any:
+        attempt, graph = self._agent.attempt, state.graph
+        run = (ops_of(wanted), feeds, buffers)
+        if key in graph.requests:
+            return attempt("pipelines", self._waits.begin, session, graph, graph.requests[key], *run)
+        return attempt("placement", self._placement.begin, session, state, graph.add_request(key), *run)
 
     def _examine(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> ExaminedRun:
         agent, sessions, graph = self._agent, self._sessions, session.graph

@@ -25,6 +25,11 @@ class Runtime:
         agent.hooks.around(internals.CONTEXT_READY, lambda context: context, self._context_started)
         sessions.after_open.append(self._session_opened)
 
+    def catch_up(self) -> None:
+        context = internals.eager_context()
+        if context is not None:
+            self._context_started(context, None)
+
     def devices_of(self, session: Any, state: SessionState) -> list[str]:
         if state.devices is None:
             # Listing a remote session's devices would wait for the whole cluster.

@@ -33,6 +33,14 @@ class ThreadSettings:
             agent.hooks.around(point, lambda _, size, role=role: (role, size), self._set)
         environment.listen(tuple(VARIABLES.values()), self._variable_set)
 
+    def catch_up(self, context: Any) -> None:
+        for role, size in (
+            (INTRA, context._intra_op_parallelism_threads),
+            (INTER, context._inter_op_parallelism_threads),
+        ):
+            if size:
+                self.through_api[role] = _through_api(role, size, ())
+
     def from_variable(self, role: str) -> Wish | None:
         name = VARIABLES[role]
         text = os.environ.get(name, "").strip()
@@ -51,8 +59,7 @@ class ThreadSettings:
         role, size = setting
         self.through_api.pop(role, None)
         if size:
-            text = f"set_{role}_op_parallelism_threads({size})"
-            self.through_api[role] = Wish("tf.config.threading", text, int(size), self._agent.sites.here())
+            self.through_api[role] = _through_api(role, size, self._agent.sites.here())
         self._record(role, self.through_api.get(role))
 
     def _variable_set(self, name: str) -> None:
@@ -63,3 +70,7 @@ class ThreadSettings:
         self._recorded += 1
         if wish is not None and self._recorded <= MAX_SETTINGS:
             self._agent.writer.event("thread-setting", role=role, wish=self.describe(wish))
+
+
+def _through_api(role: str, size: int, site: Site) -> Wish:
+    return Wish("tf.config.threading", f"set_{role}_op_parallelism_threads({size})", int(size), site)

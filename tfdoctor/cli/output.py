@@ -1,6 +1,5 @@
 """The options that every reporting command has, and what they do."""
 
-import difflib
 import functools
 import os
 import sys
@@ -11,12 +10,12 @@ from typing import IO, Any
 
 import click
 
+from ..diagnosis.catalog import all_rules, known_rule
 from ..diagnosis.types import SEVERITIES, Report, Severity
 from ..recording.model import Launch, Recording, UnusableInput
-from ..reporter.formats import render
+from ..reporter.formats import FORMATS, render
 from ..reporter.style import Style
 
-FORMATS = ("text", "markdown", "json")
 _BY_EXTENSION = {".md": "markdown", ".markdown": "markdown", ".json": "json"}
 
 python_option = click.option(
@@ -108,17 +107,5 @@ def writable_file(name: str) -> Path:
     return path
 
 
-def known_rule(name: str) -> str:
-    from ..diagnosis.catalog import all_rules
-
-    if name not in all_rules():
-        close = difflib.get_close_matches(name, all_rules(), n=1)
-        hint = f"did you mean {close[0]}?" if close else "`tfdoctor explain` lists them"
-        raise UnusableInput(f"there is no rule {name}; {hint}")
-    return name
-
-
 def complete_rule(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from ..diagnosis.catalog import all_rules
-
     return [name for name in all_rules() if name.startswith(start)]

@@ -1,5 +1,6 @@
 """What a rule and a table maker are, and where they are found: one module each, so no list to keep."""
 
+import difflib
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
-from ..recording.model import Recording
+from ..recording.model import Recording, UnusableInput
 from .types import Finding, Row
 
 T = TypeVar("T")
@@ -55,6 +56,14 @@ class TableMaker:
 @cache
 def all_rules() -> dict[str, Rule]:
     return {rule.name: rule for rule in sorted(_defined_in("rules", Rule), key=lambda rule: rule.name)}
+
+
+def known_rule(name: str) -> str:
+    if name not in all_rules():
+        close = difflib.get_close_matches(name, all_rules(), n=1)
+        hint = f"did you mean {close[0]}?" if close else "`tfdoctor explain` lists them"
+        raise UnusableInput(f"there is no rule {name}; {hint}")
+    return name
 
 
 @cache

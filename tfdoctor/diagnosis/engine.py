@@ -14,12 +14,15 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
     subjects = recording.subjects
     rules = [rule for rule in all_rules().values() if subjects & set(rule.subjects) and rule.name not in ignore]
     nothing = why_nothing_was_recorded(recording)
-    findings, checks = [], []
-    for rule in rules:
-        found, check = _apply(rule, recording, nothing)
-        findings += found
-        checks.append(check)
-    findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), -finding.cost_seconds))
+    results = [_apply(rule, recording, nothing) for rule in rules]
+    findings = _roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
+    standing = {finding.rule for finding in findings}
+    checks = [
+        Check(check.rule, "not-applicable", "another finding explains it")
+        if check.status == "found" and check.rule not in standing
+        else check
+        for _, check in results
+    ]
     cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
     probing = "run" not in subjects
     tables = [
@@ -54,10 +57,31 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
     return [], check
 
 
+def _worst_first(finding: Finding) -> tuple[int, float]:
+    return -SEVERITIES.index(finding.severity), -finding.cost_seconds
+
+
+def _roots(findings: list[Finding]) -> list[Finding]:
+    """Drop the findings that are only symptoms of others."""
+    roots = []
+    for finding in findings:
+        causes = [other for other in findings if other.rule in finding.explained_by and other.severity != "note"]
+        causes = [other for other in causes if set(other.processes) & set(finding.processes)]
+        if not causes:
+            roots.append(finding)
+        elif finding.evidence_key:
+            # The first that is itself no symptom.
+            cause = min(causes, key=lambda other: any(one.rule in other.explained_by for one in causes))
+            labels = {fact.label for fact in cause.facts}
+            cause.facts += [fact for fact in finding.facts if fact.label not in labels]
+            cause.evidence[finding.evidence_key] = finding.evidence
+    return roots
+
+
 def _one_per_cause(findings: list[Finding]) -> list[Finding]:
     """The same line in many graphs, processes or workers is one cause. The worst case speaks for it."""
     merged: dict[object, Finding] = {}
-    for finding in sorted(findings, key=lambda found: (-SEVERITIES.index(found.severity), -found.cost_seconds)):
+    for finding in sorted(findings, key=_worst_first):
         place = finding.location and (finding.location.file, finding.location.line)
         kept = merged.setdefault((place, finding.cause), finding)
         kept.processes = sorted({*kept.processes, *finding.processes})

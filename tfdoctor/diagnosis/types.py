@@ -45,6 +45,10 @@ class Finding:
     cost_seconds: float = 0.0
     # Tells apart findings of one rule on one line, or on none.
     cause: str = ""
+    # Rules whose finding in the same process would be the root of this one, which is then dropped.
+    explained_by: tuple[str, ...] = ()
+    # If set, this one's facts and evidence then go to that finding, under this key.
+    evidence_key: str | None = None
     rule: str = ""
 
     @property

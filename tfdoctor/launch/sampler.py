@@ -4,7 +4,9 @@ import json
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -19,8 +21,8 @@ FIRST_INTERVAL_SECONDS = 0.04
 LONGEST_INTERVAL_SECONDS = 1.0
 # The kernel counts CPU time in ticks of 10 ms, so shorter spans give false peaks.
 CPU_INTERVAL_SECONDS = 0.25
-# Sampling is spaced out so as to take no more than this share of a core.
-MAX_LOAD = 0.004
+# Each of the two kinds of sampling is spaced out so as to take no more than this share of a core.
+MAX_LOAD = 0.003
 MAX_PROCESSES = 128
 _GROUPS = ("total", "intra", "inter", "main")
 
@@ -48,7 +50,7 @@ class _Followed:
             pid=pid,
         )
 
-    def sample(self, available_bytes: int) -> None:
+    def sample_memory(self, available_bytes: int) -> None:
         now, resident = time.time(), self._process.memory_info().rss
         # Nothing is resident in a process that has ended, but has not been collected.
         if not resident:
@@ -56,10 +58,11 @@ class _Followed:
         self.memory_series.add(now, resident)
         self._memory.peak_bytes = max(self._memory.peak_bytes, resident)
         self._memory.available_bytes = available_bytes
-        if now - self._cpu_sampled >= CPU_INTERVAL_SECONDS:
-            self._read_pools()
-            if self._has_started:
-                self._sample_cpu(now)
+
+    def sample_cpu(self) -> None:
+        self._read_pools()
+        if self._has_started:
+            self._sample_cpu(time.time())
 
     def _read_pools(self) -> None:
         if self._events.stat().st_size == self._offset:
@@ -126,29 +129,39 @@ class Sampler:
         self._thread.join()
 
     def _run(self) -> None:
-        cost = 0.0
+        try:
+            self._sample_until_stopped()
+        except Exception as error:
+            self._writer.event("fault", area="sampling", reason=f"sampling failed: {error!r}")
+
+    def _sample_until_stopped(self) -> None:
+        cpu_due = 0.0
         while True:
-            started = time.thread_time()
-            try:
-                self._sample_all()
-            except Exception as error:
-                self._writer.event("fault", area="sampling", reason=f"sampling failed: {error!r}")
-                return
-            cost = 0.8 * cost + 0.2 * (time.thread_time() - started)
+            self._discover()
+            if time.monotonic() >= cpu_due:
+                rest = self._for_each(_Followed.sample_cpu)
+                cpu_due = time.monotonic() + max(CPU_INTERVAL_SECONDS, rest)
+            available = self._available_bytes()
+            rest = self._for_each(partial(_Followed.sample_memory, available_bytes=available))
             wanted = min((2 * one.memory_series.spacing for one in self._followed), default=0.1)
-            if self._stopped.wait(max(min(wanted, LONGEST_INTERVAL_SECONDS), cost / MAX_LOAD)):
+            if self._stopped.wait(max(min(wanted, LONGEST_INTERVAL_SECONDS), rest)):
                 return
 
-    def _sample_all(self) -> None:
+    def _discover(self) -> None:
         for name in set(os.listdir(self._folder)) - self._known:
             if name.endswith(layout.EVENTS):
                 self._known.add(name)
                 self._follow(name)
+
+    def _for_each(self, sample: Callable[[_Followed], None]) -> float:
+        """Returns how long to rest after this much work."""
+        started = time.thread_time()
         for followed in list(self._followed):
             try:
-                followed.sample(self._available_bytes())
+                sample(followed)
             except (psutil.Error, OSError):
                 self._followed.remove(followed)
+        return (time.thread_time() - started) / MAX_LOAD
 
     def _follow(self, name: str) -> None:
         if len(self._known) > MAX_PROCESSES + 1:

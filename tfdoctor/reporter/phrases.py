@@ -64,6 +64,8 @@ def _describe_run(run: RunSummary) -> list[str]:
         if len(command) > MAX_COMMAND_LENGTH:
             command = f"{command[:MAX_COMMAND_LENGTH]}..."
         lines.append(f"{command}: {_ending(run)}")
+    elif run.subject == "run":
+        lines.append("still being watched" if run.seconds is None else _ending(run))
     if run.python:
         lines.append(f"TensorFlow {run.tensorflow} in {run.python}" if run.tensorflow else f"Python: {run.python}")
     if run.recording:

@@ -1,78 +1,17 @@
-"""All that differs between TensorFlow versions: where the hook points are, and how to read objects."""
+"""How to read sessions, graphs, ops and the eager context in each version."""
 
 from __future__ import annotations
 
+import re
 import sys
-from typing import Any, NamedTuple
-
-
-class Point(NamedTuple):
-    """Something to hook. `places` are "module:attribute" alternatives; each one that exists is hooked."""
-
-    area: str
-    places: tuple[str, ...]
-    # Importing one of these packages without finding any place makes the area's checks unknown.
-    expected_in: tuple[str, ...] = ("tensorflow",)
-
+from typing import Any
 
 _PYTHON = "tensorflow.python."
-_SESSION = _PYTHON + "client.session:"
-_OPS = _PYTHON + "framework.ops:"
-
-SESSION_INIT = Point("sessions", (_SESSION + "BaseSession.__init__",))
-SESSION_CLOSE = Point("sessions", (_SESSION + "BaseSession.close",))
-SESSION_RUN = Point("sessions", (_SESSION + "BaseSession._do_run",))
-SESSION_RESULTS = Point("sessions", (_SESSION + "_FetchHandler.build_results",))
-SESSION_MAKE_CALLABLE = Point("sessions", (_SESSION + "BaseSession.make_callable",))
-SESSION_CALLABLE = Point("sessions", (_SESSION + "BaseSession._Callable.__call__",))
-SESSION_CALLABLE_INIT = Point("sessions", (_SESSION + "BaseSession._Callable.__init__",))
-GRAPH_IMPORT = Point("graphs", (_OPS + "Graph._add_new_tf_operations",))
-
-_CONTEXT = _PYTHON + "eager.context:"
-# 1.15 loads this module twice, under two names.
-_OLD_API = (_PYTHON + "pywrap_tensorflow:", "tensorflow_core.python.pywrap_tensorflow:")
-_EAGER_API = (_PYTHON + "pywrap_tfe:", *_OLD_API)
-_KERAS = ("keras", "tf_keras")
-
-CONTEXT_READY = Point("devices", (_CONTEXT + "Context._initialize_logical_devices",))
-DEVICE_SCOPE = Point("placement", (_CONTEXT + "_EagerDeviceContext.__enter__",))
-EAGER_OP = Point("placement", tuple(api + "TFE_Py_FastPathExecute" for api in _EAGER_API))
-EAGER_OP_FALLBACK = Point("placement", tuple(api + "TFE_Py_Execute" for api in _EAGER_API))
-COLLECTION_ON, COLLECTION_OFF = (
-    [Point("placement", (f"{_CONTEXT}Context.{switch}_{what}",)) for what in ("graph_collection", "run_metadata")]
-    for switch in ("enable", "disable")
-)
-NEW_SESSION = Point(
-    "threads", tuple(api + "TF_NewSessionRef" for api in (_PYTHON + "client.pywrap_tf_session:", *_OLD_API))
-)
-NEW_CONTEXT = Point("threads", tuple(api + "TFE_NewContext" for api in _EAGER_API))
-LIST_DEVICES = Point("threads", (_PYTHON + "client.device_lib:list_local_devices",))
-SET_INTRA_THREADS = Point("threads", (_CONTEXT + "Context.intra_op_parallelism_threads",))
-SET_INTER_THREADS = Point("threads", (_CONTEXT + "Context.inter_op_parallelism_threads",))
-SET_VARIABLE = Point("settings", ("os:_Environ.__setitem__",))
-OP_ERROR = Point("failures", (_PYTHON + "framework.errors_impl:OpError.__init__",))
-FUNCTION_CALL = Point(
-    "functions",
-    (
-        _PYTHON + "eager.polymorphic_function.concrete_function:ConcreteFunction._call_flat",
-        _PYTHON + "eager.polymorphic_function.monomorphic_function:ConcreteFunction._call_flat",
-        _PYTHON + "eager.function:ConcreteFunction._call_flat",
-    ),
-)
-CLEAR_SESSION = Point(
-    "keras",
-    (
-        "keras.src.backend.common.global_state:clear_session",
-        *(f"{package}{layer}.backend:clear_session" for package in _KERAS for layer in (".src", "")),
-        _PYTHON + "keras.backend:clear_session",
-    ),
-    expected_in=(),
-)
-
 VARIABLE_OPS = frozenset(["VarHandleOp", "VariableV2", "Variable"])
 ASSIGN_OPS = frozenset(["AssignVariableOp", "Assign"])
 # Files whose sessions make runs of their own before the user's first.
-SESSION_MANAGERS = ("monitored_session.py", "session_manager.py", "supervisor.py")
+SESSION_MANAGERS = re.compile(r"(monitored_session|session_manager|supervisor)\.py$")
+SESSION_FILES = re.compile(r"client[\\/]session\.py$")
 
 
 def module(name: str) -> Any:
@@ -130,21 +69,21 @@ def _by_handle(args: tuple[Any, ...]) -> bool:
 
 def eager_op_position() -> int:
     """Where the op type stands among the fast path's arguments."""
-    return 1 if _release() >= (2, 4) else 2
+    return 1 if release() >= (2, 4) else 2
 
 
-def _release() -> tuple[int, int]:
+def release() -> tuple[int, int]:
     major, minor = module("framework.versions").__version__.split(".")[:2]
     return int(major), int(minor)
 
 
 def is_version_1() -> bool:
-    return _release() < (2, 0)
+    return release() < (2, 0)
 
 
 def idle_threads(listing: bool, first: bool, configured_size: int) -> int:
     """Threads that a call starts beside its pools. Before 2.4 each call also makes an XLA device."""
-    if _release() >= (2, 4):
+    if release() >= (2, 4):
         return 0
     return (not listing) + first * (configured_size + 2)
 
@@ -169,11 +108,6 @@ def op_definition(op_type: str) -> Any:
 def places_softly(context: Any) -> bool:
     """Whether an eager op asked of a missing device runs elsewhere. On 1.15 it always does."""
     return context._soft_device_placement is not False or not hasattr(eager_api(), "TFE_ContextSetSoftDevicePlacement")
-
-
-def is_compiled(function: Any) -> bool:
-    flag = getattr(function, "_attrs", {}).get("_XlaMustCompile")
-    return bool(getattr(flag, "b", flag))
 
 
 def called_graphs(graph: Any) -> dict[str, Any]:
@@ -214,3 +148,19 @@ def _positions(frames: Any) -> list[tuple[str, int, str]]:
         for frame in frames
     ]
     return positions[::-1]
+
+
+def sessions_opened() -> int:
+    return int(module("client.session")._python_session_create_counter.get_cell().value())
+
+
+def reads_at_import(variable: str, value: str) -> bool:
+    """Whether the import has fixed something other than this value. Older versions read both variables later."""
+    if variable == "TF_ENABLE_ONEDNN_OPTS":
+        return release() >= (2, 9) and (value == "1") != module("util._pywrap_util_port").IsMklEnabled()
+    return release() >= (2, 10) and value != "0"
+
+
+def unwrapped_module(loaded: Any) -> Any:
+    """TensorFlow puts a wrapper, with copies of the names, in the place of its version 1 modules."""
+    return vars(loaded).get("_tfmw_wrapped_module", loaded)

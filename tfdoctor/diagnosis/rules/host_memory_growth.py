@@ -1,0 +1,84 @@
+from collections.abc import Iterator
+
+from ...recording.events.functions import ModelSite, Pipeline, TracedFunction
+from ...recording.events.process import TensorflowLoaded
+from ...recording.events.threads import MemoryUse, Pool
+from ...recording.model import Process, Recording
+from ..catalog import Rule, Unknown
+from ..climb import Climb, find_climb, main_steps
+from ..types import Fact, Finding
+from ..units import MIB, duration, size
+
+EXPLANATION = """\
+The process's resident memory rises step after step and does not level off. In the end the system
+kills it, with no traceback. The usual cause is a list or dict that keeps something from every step:
+tensors, weights, predictions, a `GradientTape`, or figures that are never closed.
+
+Keep plain numbers, such as `float(loss)`, bound any history with `collections.deque(maxlen=N)`, or
+write to disk as you go. A memory profiler such as memray can name the line that allocates.
+
+The rule follows the low points of the curve, so the allocator's sawtooth does not count, and wants
+a rise in every fifth of the loop, so start-up and a cache that fills do not either. The first pass
+over a pipeline with `cache()` gives only a note. When another finding explains the growth, the
+figures appear there.
+"""
+
+MIN_GAINED_BYTES = 48 * MIB
+# Without steps to go by, a shorter climb could be data being loaded.
+MIN_SECONDS_WITHOUT_STEPS = 1.5
+_CAUSES = ("graph-growth", "session-leak", "model-churn", "retracing", "xla-recompilation", "dataset-in-loop")
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    sampled = [(process, use) for process in recording.processes if (use := process.memory_use)]
+    if not sampled:
+        raise Unknown("no process's memory was sampled")
+    for process, use in sampled:
+        if climb := _climb(process, use):
+            yield _finding(process, use, climb)
+
+
+def _climb(process: Process, use: MemoryUse) -> Climb | None:
+    samples = [(point.time, float(point.resident_bytes)) for point in use.points]
+    steps = main_steps(process)
+    climb = find_climb(samples, steps) if steps else None
+    if climb and climb.gained_bytes >= MIN_GAINED_BYTES:
+        return climb
+    # Plain eager code has no steps. It is judged from the last sign of set-up, or of the loop that has steps.
+    signs = [event.time for kind in (TensorflowLoaded, Pool, TracedFunction, ModelSite) for event in process.all(kind)]
+    settled = max([*signs, *([steps.points[-1].time] if steps else [])], default=0)
+    climb = find_climb([sample for sample in samples if sample[0] > settled], None) if process.all(Pool) else None
+    lasting = climb and climb.gained_bytes >= MIN_GAINED_BYTES and climb.seconds >= MIN_SECONDS_WITHOUT_STEPS
+    return climb if lasting else None
+
+
+def _finding(process: Process, use: MemoryUse, climb: Climb) -> Finding:
+    facts = [Fact("memory", f"{size(climb.first_bytes)} -> {size(climb.last_bytes)}", climb.curve)]
+    left = None if use.available_bytes is None else use.available_bytes / climb.per_second_bytes
+    if left is not None:
+        facts.append(Fact("full in", f"{duration(left)} at this rate, with {size(use.available_bytes or 0)} left"))
+    caching = any(
+        pipeline.iterators == 1 and any(stage.name == "cache" for stage in pipeline.stages)
+        for pipeline in process.all(Pipeline)
+    )
+    return Finding(
+        "note" if caching else "warning",
+        f"the process's memory climbs by {climb.rate}",
+        fix="nothing, if the data fits: cache() fills during the first pass; to keep it on disk, give it a file name"
+        if caching
+        else "look for a list or dict that keeps something from each step; keep plain numbers, or write to disk",
+        evidence={**climb.evidence, "left_seconds": left},
+        facts=facts,
+        processes=[process.id],
+        explained_by=_CAUSES,
+        evidence_key="host_memory",
+    )
+
+
+RULE = Rule(
+    name="host-memory-growth",
+    summary="resident memory climbs without levelling off, and no other rule explains it",
+    explanation=EXPLANATION,
+    check=check,
+    needs=("sampling",),
+)

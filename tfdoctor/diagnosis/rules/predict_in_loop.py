@@ -1,0 +1,69 @@
+from collections.abc import Iterator
+
+from ...recording.events.functions import PredictSite
+from ...recording.model import Recording
+from ..catalog import NotApplicable, Rule
+from ..types import Fact, Finding
+from ..units import count, duration
+
+EXPLANATION = """\
+`Model.predict` is made for large inputs. Each call builds a tf.data pipeline, an iterator and its
+callbacks, which takes tens of milliseconds whatever the input. For one row, that is a hundred times
+the model's own work.
+
+Call the model itself, or `predict_on_batch`, which runs the traced step and nothing else:
+
+    action = model(state, training=False).numpy()
+
+If the inputs do not depend on each other, gather them and call `predict` once.
+
+The rule measures the time that `predict` spends outside the model's step, and fires when that is a
+real share of the loop. A preview after each epoch is left alone.
+"""
+
+MIN_SMALL_CALLS = 14
+MIN_SHARE_OF_LOOP = 0.2
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    if not recording.has(PredictSite):
+        raise NotApplicable("the program did not call predict in eager code")
+    for process, site in recording.each(PredictSite):
+        # Several lines in one loop, as in Q-learning, each have a part of its time.
+        together = sum(other.overhead_seconds for other in process.all(PredictSite) if _repeats(other))
+        if not _repeats(site) or together < MIN_SHARE_OF_LOOP * site.span_seconds:
+            continue
+        rows, each = site.small_rows / site.small_calls, site.seconds / site.small_calls
+        overhead = site.overhead_seconds / site.small_calls
+        yield Finding(
+            "warning",
+            f"predict is called {site.calls:,} times, on {count(rows, 'row')} each",
+            fix="use model.predict_on_batch(x) or model(x, training=False), or gather the rows and predict once",
+            stack=site.stack,
+            evidence={
+                "calls": site.calls,
+                "rows_per_call": rows,
+                "per_call_seconds": each,
+                "lost_seconds": site.overhead_seconds,
+            },
+            facts=[
+                Fact("each call", f"{duration(each)}, of which the model takes {duration(each - overhead)}"),
+                Fact("cost", f"{duration(site.overhead_seconds)} of the loop's {duration(site.span_seconds)}"),
+            ],
+            processes=[process.id],
+            cost_seconds=site.overhead_seconds,
+            explained_by=("model-churn",),
+        )
+
+
+def _repeats(site: PredictSite) -> bool:
+    return site.small_calls >= MIN_SMALL_CALLS
+
+
+RULE = Rule(
+    name="predict-in-loop",
+    summary="predict is called over and over on tiny inputs",
+    explanation=EXPLANATION,
+    check=check,
+    needs=("keras", "functions"),
+)

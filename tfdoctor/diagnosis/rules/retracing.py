@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+
+from ...recording.events.functions import RetraceCause, TracedFunction
+from ...recording.model import Process, Recording
+from ..catalog import NotApplicable, Rule
+from ..gpu_causes import version_numbers
+from ..repetition import MAX_BUCKETS, curve, goes_on
+from ..types import Fact, Finding, Related
+from ..units import count, duration
+
+EXPLANATION = """\
+A `tf.function` builds a graph for each new kind of arguments, and keeps it. A tensor's kind is its
+dtype and shape. Anything else counts by value or by identity: each Python number, each new object
+and each length of a list gets a graph of its own. So does each new `tf.function`, even around the
+same code. A trace takes a hundred times as long as a call or more, and its graph stays in memory.
+
+- A Python number: pass `tf.constant(value)`, or keep it in a `tf.Variable`.
+- A shape: give an `input_signature` with `None` for the sizes that vary, or pad to a few buckets.
+- A dtype: convert before the call.
+- An object: make it once, or pass the tensors in it.
+- A list's length: stack the items into one tensor.
+- A function made anew: wrap it once, outside the loop.
+
+Traces that level off are normal: bucketed lengths, a last partial batch, training on and off. So
+are the traces that Keras, tf.data and SavedModel make for themselves. TensorFlow's own warning
+counts only the last ten calls, so it fires on buckets and misses a trace in each epoch.
+"""
+
+# A flag or a mode has a few values. Shapes and wrappers come in larger numbers by design: buckets, layers, folds.
+MIN_RETRACES = 5
+MIN_RETRACES_BY_CAUSE = {"shape": 9, "made-anew": 9, "new-instance": 9}
+# Traces that are never called are being exported.
+MIN_CALLS_PER_RETRACE = 0.5
+
+_WHY = {
+    "python-number": "`{argument}` is a Python number that changes",
+    "python-value": "`{argument}` is a Python value that changes",
+    "shape": "the shape of `{argument}` changes",
+    "dtype": "the dtype of `{argument}` changes",
+    "object": "`{argument}` is a new object each time",
+    "length": "the length of `{argument}` changes",
+    "made-anew": "its tf.function is made anew",
+    "new-instance": "it is called on a new instance each time",
+}
+_CURES = {
+    "python-number": "pass tf.constant({argument}), or keep the number in a tf.Variable and assign to it",
+    "python-value": "pass `{argument}` as a tensor, or keep it out of the traced function",
+    "shape": "add {relax}=True to tf.function, or pad `{argument}` to a few fixed sizes",
+    "dtype": "convert `{argument}` to one dtype before the call",
+    "object": "make `{argument}` once and reuse it, or pass the tensors that it holds",
+    "length": "stack the items of `{argument}` into one tensor, and leave its first size open with an input_signature",
+    "made-anew": "call tf.function once, outside the loop or the function that repeats, and reuse the result",
+    "new-instance": "make the instance once and reuse it, or move the traced code into a plain function",
+}
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    functions = [(process, function) for process, function in recording.each(TracedFunction) if not function.library]
+    if not functions:
+        raise NotApplicable("the program traced no tf.function of its own")
+    for process, function in functions:
+        causes = [cause for cause in process.all(RetraceCause) if cause.number == function.number]
+        if causes and _is_excessive(function, causes[-1]):
+            yield _finding(process, function, causes[-1])
+
+
+def _is_excessive(function: TracedFunction, cause: RetraceCause) -> bool:
+    enough = function.retraces >= MIN_RETRACES_BY_CAUSE.get(cause.cause, MIN_RETRACES)
+    too_many = cause.argument is not None and function.retraces >= MAX_BUCKETS
+    called = function.calls >= MIN_CALLS_PER_RETRACE * function.retraces
+    return enough and called and (too_many or goes_on(function.points, function.calls))
+
+
+def _finding(process: Process, function: TracedFunction, cause: RetraceCause) -> Finding:
+    lost = function.trace_seconds - function.first_trace_seconds
+    why = _WHY.get(cause.cause, "its device, strategy or captured values change").format(argument=cause.argument)
+    anew = cause.cause == "made-anew" and bool(cause.made_at)
+    stack = cause.made_at if anew else cause.stack
+    others, note = (cause.stack, "calls it") if anew else (function.stack, f"defines {function.name}")
+    traces = f"{function.traces:,} in {count(function.calls, 'call')}"
+    facts = [
+        Fact("traces", traces, curve(function.points, function.calls)),
+        Fact("cost", f"{duration(lost)} of tracing, and {count(function.ops, 'op')} built"),
+    ]
+    if cause.values:
+        facts.insert(0, Fact("values", f"{', '.join(cause.values)}, ..."))
+    fix, snippet = _cure(process, cause)
+    return Finding(
+        "warning",
+        f"{function.name} is traced again and again, because {why}",
+        fix=fix,
+        snippet=snippet,
+        stack=stack,
+        related=[Related(line, note) for line in others[:1] if [line.line] != [frame.line for frame in stack[:1]]],
+        evidence={
+            "function": function.name,
+            "cause": cause.cause,
+            "argument": cause.argument,
+            "values": cause.values,
+            "traces": function.traces,
+            "calls": function.calls,
+            "ops": function.ops,
+            "lost_seconds": lost,
+        },
+        facts=facts,
+        processes=[process.id],
+        cost_seconds=lost,
+        cause=function.name,
+        explained_by=() if cause.cause not in ("made-anew", "new-instance", "object") else ("model-churn",),
+    )
+
+
+def _cure(process: Process, cause: RetraceCause) -> tuple[str, list[str]]:
+    if cause.cause == "shape" and cause.compiled:
+        return f"pad `{cause.argument}` to a few fixed sizes; XLA compiles each shape even under an input_signature", []
+    if cause.input_signature:
+        lines = ["@tf.function(input_signature=[", *(f"    {spec}," for spec in cause.input_signature), "])"]
+        return "leave the sizes that vary open", lines
+    relax = "reduce_retracing" if version_numbers(process.tensorflow_version) >= (2, 9) else "experimental_relax_shapes"
+    cure = _CURES.get(cause.cause, "call it under one device scope and strategy, and keep what it captures the same")
+    return cure.format(argument=cause.argument, relax=relax), []
+
+
+RULE = Rule(
+    name="retracing",
+    summary="a function is traced again and again",
+    explanation=EXPLANATION,
+    check=check,
+    needs=("functions",),
+)

@@ -1,0 +1,1 @@
+"""Diagnosis from inside the program: `tfdoctor.watch()` and the IPython extension."""
