@@ -1,9 +1,13 @@
 """Hand-built recordings, for testing thresholds without starting TensorFlow."""
 
+import msgspec
+
 from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import ProcessStarted, TensorflowLoaded
+from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Launch, Manifest, Recording, Stream
+from tfdoctor.recording.writer import Writer
 from tfdoctor.reporter.as_json import as_data
 
 from .harness import Answer
@@ -20,6 +24,18 @@ def stream(*events, pid=100, version="2.22.0", host="box"):
 def launch(*streams, watcher=(), **manifest):
     fields = {"command": ["python", "train.py"], "started": 0.0, "ended": 60.0, "exit_status": 0, **manifest}
     return Launch(Manifest(**fields), Stream(watcher), list(streams))
+
+
+def saved(folder, *launches):
+    """Write launches as recordings' folders, with their counters as plain fields."""
+    for number, one in enumerate(launches):
+        (folder / str(number)).mkdir(parents=True)
+        save_manifest(folder / str(number), one.manifest)
+        for name, events in [("watcher", one.watcher), *enumerate(one.streams)]:
+            writer = Writer(str(folder / str(number)), str(name))
+            for event in events.events:
+                writer.event(**msgspec.to_builtins(event))
+    return folder
 
 
 def judge_launches(*launches):

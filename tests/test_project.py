@@ -22,7 +22,8 @@ MAY_IMPORT = {
     "diagnosis": {"recording"},
     "reporter": {"diagnosis.types", "diagnosis.units"},
     "inprocess": {"recording", "agent", "probes", "launch", "diagnosis", "reporter"},
-    "cli": {"recording", "probes", "launch", "diagnosis", "reporter"},
+    "ticket": {"recording", "diagnosis", "reporter"},
+    "cli": {"recording", "probes", "launch", "diagnosis", "reporter", "ticket"},
 }
 IN_THE_SCRIPT = [
     PACKAGE / "__init__.py",

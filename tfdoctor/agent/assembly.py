@@ -14,6 +14,7 @@ from .functions import Functions
 from .gpu_memory import GpuMemory
 from .graphs import Graphs
 from .imports import ImportWatcher
+from .last_words import LastLine
 from .late_settings import LateSettings
 from .models import Models
 from .op_usage import OpUsage
@@ -48,7 +49,9 @@ def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_a
     pools = Pools(agent, sessions, ThreadSettings(agent, environment))
     Forks(agent, pools)
     LateSettings(agent, environment, pools, runtime)
+    last_line = LastLine(agent, steps)
     agent.begin()
+    agent.attempt("crashes", last_line.note)
     if agent.came_late:
         agent.attempt("devices", runtime.catch_up)
         agent.attempt("threads", pools.catch_up)

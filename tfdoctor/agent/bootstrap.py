@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import sys
 
 from ..recording import layout
 from .imports import ImportWatcher
+
+TYPE_CHECKING = False  # typing is slow to import, and this runs in every interpreter
+if TYPE_CHECKING:
+    from .core import Agent
 
 
 def arm() -> None:
@@ -15,11 +21,25 @@ def arm() -> None:
     start_folder, driver_address = os.getcwd(), os.environ.get(layout.DRIVER_SOCKET_VARIABLE)
     imports = ImportWatcher()
 
-    def start() -> None:
+    def start() -> Agent:
         from .assembly import start_agent
 
-        start_agent(folder, imports, start_folder, driver_address).finish_at_exit()
+        atexit.unregister(explain_absence)
+        return start_agent(folder, imports, start_folder, driver_address)
 
-    imports.before("tensorflow", start)
+    def observe() -> None:
+        from .last_words import CrashDump
+
+        agent = start()
+        atexit.register(agent.finish)
+        agent.attempt("crashes", CrashDump(agent).arm)
+
+    def explain_absence() -> None:
+        error = getattr(sys, "last_value", None)
+        if isinstance(error, ImportError) and error.name == "tensorflow":
+            start().finish()
+
+    atexit.register(explain_absence)
+    imports.before("tensorflow", observe)
     imports.install()
     os.close(os.open(os.path.join(folder, layout.INJECTED), os.O_WRONLY | os.O_CREAT, 0o600))

@@ -8,6 +8,7 @@ import re
 import sys
 from typing import Iterable, Iterator, Pattern, Tuple
 
+from ..recording.layout import MAX_SOURCE_LENGTH
 from . import internals
 
 Position = Tuple[str, int, str]
@@ -16,7 +17,6 @@ Site = Tuple[Position, ...]
 
 # Enough to tell callers of one helper apart, and to show how a line was reached.
 MAX_FRAMES = 4
-MAX_SOURCE_LENGTH = 200
 _MAX_FILES = 10_000
 
 _USER, _LIBRARY, _MACHINERY, _GENERATED = range(4)

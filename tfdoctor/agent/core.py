@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import json
 import os
 import platform
@@ -93,9 +92,6 @@ class Agent:
 
     def at_finish(self, area: str, action: Callable[[], None]) -> None:
         self._at_finish.append((area, action))
-
-    def finish_at_exit(self) -> None:
-        atexit.register(self.finish)
 
     def finish(self) -> None:
         if self.writer.opened and not self.finished:

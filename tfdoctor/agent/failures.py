@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 import traceback
 from typing import Any
 
+from ..recording import layout
 from . import internals
 from .core import Agent
 from .gpu_memory import GpuMemory
@@ -16,11 +19,17 @@ MAX_MESSAGE_LENGTH = 1500
 _ROUTINE = ("OutOfRangeError", "CancelledError")
 # The disguises of a failed allocation.
 _WORTH_A_READING = ("ResourceExhaustedError", "InternalError", "UnknownError")
+_PACKAGE = re.compile(r"^<module> .*[\\/]tensorflow[\\/]__init__\.py$")
+_LOADING = re.compile(r"keras[\\/].*saving[\\/]")
 
 
 def shortened(message: object) -> str:
     """TensorFlow puts stack traces in the middle of a message, and the cause at either end."""
     text = str(message)
+    # Only this process knows these values; a ticket is made later, in another environment.
+    for name, value in list(os.environ.items()):
+        if len(value) >= layout.MIN_SECRET_LENGTH and re.search(layout.SECRET_NAME, name, re.I):
+            text = text.replace(value, "<secret>")
     half = MAX_MESSAGE_LENGTH // 2
     return text if len(text) <= MAX_MESSAGE_LENGTH else f"{text[:half]}\n...\n{text[-half:]}"
 
@@ -64,9 +73,15 @@ class Failures:
             return
         frames = traceback.walk_tb(getattr(sys, "last_traceback", None))
         positions = [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in frames]
+        importing = [index for index, (file, _, name) in enumerate(positions) if _PACKAGE.search(f"{name} {file}")]
         self._agent.writer.event(
             "uncaught-error",
             error=type(error).__name__,
             message=shortened(getattr(error, "message", None) or error),
-            stack=self._agent.stack(self._agent.sites.select(reversed(positions))),
+            stack=self._agent.stack(self._agent.sites.select(positions[: min(importing, default=None)][::-1])),
+            in_import=bool(importing),
+            in_loading=any(_LOADING.search(file) for file, _, _ in positions),
+            old_name=self._agent.attempt("failures", internals.old_name, error),
+            legacy_keras=os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True"),
+            first_on_path=os.path.abspath(sys.path[0] if sys.path else ""),
         )

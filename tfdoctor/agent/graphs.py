@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from time import time
 from typing import Any
 
 from ..recording.writer import Counters, Series, unrecorded
@@ -122,7 +123,7 @@ class Graphs:
         if state.series is None:
             state.due = float("inf")
         else:
-            state.series.add(run, state.op_count, seconds)
+            state.series.add(run, state.op_count, seconds, time())
             state.due = state.series.due
         for growth in growths:
             growth.counters.run_seconds += seconds
@@ -131,7 +132,7 @@ class Graphs:
 
     def _record_graph(self, state: GraphState) -> None:
         counters, state.series = self._agent.writer.series(
-            "graph", _GRAPH_COUNTERS, _RUN_COLUMNS, rows=64, graph=state.number
+            "graph", _GRAPH_COUNTERS, (*_RUN_COLUMNS, "time"), rows=64, graph=state.number
         )
         _copy(state.counters, counters, _GRAPH_COUNTERS)
         state.counters = counters

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 import weakref
 from _thread import get_ident
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any, Callable, Iterable
 
-from ..recording.writer import Counters
+from ..recording.writer import Counters, Series
 from . import internals
 from .callsites import Site
 from .core import Agent
@@ -64,12 +64,13 @@ class Sessions:
         self.states: StateByObject[SessionState] = StateByObject()
         self._sites: dict[Site, SessionSite] = {}
         self._copy_records = 0
+        self._closes: list[tuple[Counters, Series]] = []
         self._being_opened: dict[int, tuple[Any, bool]] = {}
         # Called with the session and its state.
         self.after_open: list[Callable[[Any, SessionState], object]] = []
         self.before_close: list[Callable[[Any, SessionState], None]] = []
         self.after_close: list[Callable[[Any, SessionState], None]] = []
-        agent.after_fork += [self.states.clear, self._sites.clear]
+        agent.after_fork += [self.states.clear, self._sites.clear, self._closes.clear]
         agent.hooks.around(internals.SESSION_INIT, self._opening, self._opened)
         agent.hooks.around(internals.SESSION_CLOSE, self._closing, self._closed)
 
@@ -184,8 +185,16 @@ class Sessions:
     def _closed(self, token: tuple[Any, SessionState, float], _: None) -> None:
         session, state, started = token
         state.site.counters.setup_seconds += perf_counter() - started
+        self._note_close()
         for listener in self.after_close:
             listener(session, state)
+
+    def _note_close(self) -> None:
+        if not self._closes:
+            self._closes.append(self._agent.writer.series("session-closes", ("count",), ("close", "time"), rows=48))
+        counters, series = self._closes[0]
+        counters.count += 1
+        series.add(counters.count, time())
 
 
 def _called_by_finalizer() -> bool:

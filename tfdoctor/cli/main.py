@@ -13,7 +13,11 @@ COMMANDS = {
     "devices": "Show the devices that the driver and TensorFlow see.",
     "threads": "Show the thread pools in force, or find the fastest.",
     "kernels": "Show which ops cannot run on a GPU.",
-    "report": "Show a saved recording again.",
+    "env": "Check that the install is sound.",
+    "logs": "Explain a TensorFlow log.",
+    "report": "Show a saved recording or a ticket again.",
+    "compare": "Show what a fix changed.",
+    "ticket": "Make one redacted attachment for a support ticket.",
     "explain": "Explain a rule, or list the rules.",
 }
 USAGE_STATUS = 2

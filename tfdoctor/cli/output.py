@@ -16,8 +16,24 @@ from ..recording.model import Launch, Recording, UnusableInput
 from ..reporter.formats import FORMATS, render
 from ..reporter.style import Style
 
-_BY_EXTENSION = {".md": "markdown", ".markdown": "markdown", ".json": "json"}
+_BY_EXTENSION = {".md": "markdown", ".markdown": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
 
+
+def complete_rule(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    return [name for name in all_rules() if name.startswith(start)]
+
+
+fail_on_option = click.option(
+    "--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 on a finding of this severity or worse."
+)
+ignore_option = click.option(
+    "--ignore",
+    metavar="RULE",
+    multiple=True,
+    callback=lambda _, __, given: tuple(known_rule(name.strip()) for names in given for name in names.split(",")),
+    shell_complete=complete_rule,
+    help="Drop a rule. Repeatable.",
+)
 python_option = click.option(
     "--python",
     metavar="PATH",
@@ -68,14 +84,8 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
         "--format", "format_name", type=click.Choice(FORMATS), help="Default: by FILE's extension, else text."
     )
     @click.option("-o", "--output", "file", metavar="FILE", type=click.Path(), help="Write the report to FILE.")
-    @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 on a finding of this severity or worse.")
-    @click.option(
-        "--ignore",
-        metavar="RULE",
-        multiple=True,
-        shell_complete=complete_rule,
-        help="Drop a rule. Repeatable.",
-    )
+    @fail_on_option
+    @ignore_option
     @click.option("-v", "--verbose", is_flag=True, help="Show every table and check.")
     @functools.wraps(command)
     def with_output(
@@ -88,8 +98,7 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         path = writable_file(file) if file and file != "-" else None
         format_name = format_name or _BY_EXTENSION.get(path.suffix.lower() if path else "", "text")
-        rules = tuple(known_rule(name.strip()) for names in ignore for name in names.split(","))
-        command(output=Output(format_name, path, fail_on, rules, verbose), **others)
+        command(output=Output(format_name, path, fail_on, ignore, verbose), **others)
 
     return with_output
 
@@ -105,7 +114,3 @@ def writable_file(name: str) -> Path:
     if path.suffix in (".py", ".ipynb") and path.exists():
         raise UnusableInput(f"{name} is a program, and is left as it is; give -o another file")
     return path
-
-
-def complete_rule(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    return [name for name in all_rules() if name.startswith(start)]

@@ -2,21 +2,17 @@ from pathlib import Path
 
 import click
 
-from ..launch.store import latest_recording
-from ..recording.model import UnusableInput
-from ..recording.reader import read_launch
 from .output import Output, reporting
+from .recordings import open_recordings
 
 
 @click.command("report")
-@click.argument("recording", required=False, type=click.Path(path_type=Path))
+@click.argument("recordings", metavar="[RECORDING]...", nargs=-1, type=click.Path(path_type=Path))
 @reporting
-def command(output: Output, recording: Path | None) -> None:
-    """Show a saved recording again, even while its program still runs.
+def command(output: Output, recordings: tuple[Path, ...]) -> None:
+    """Show a saved recording or a ticket again, even while its program still runs.
 
-    The default is the latest run in the cache.
+    The default is the latest run in the cache. Several recordings, or their parent folder, are taken
+    as the workers of one job.
     """
-    folder = recording or latest_recording()
-    if folder is None:
-        raise UnusableInput("there is no recording yet; make one with: tfdoctor run SCRIPT")
-    output.finish(read_launch(folder))
+    output.finish(*open_recordings(recordings))

@@ -2,11 +2,18 @@
 
 import re
 
-CERTAIN = re.compile(
-    r"OOM when allocating|Dst tensor is not initialized|failed to allocate memory|ran out of memory trying to allocate"
-    r"|CUDA_ERROR_OUT_OF_MEMORY|STATUS_ALLOC_FAILED|Out of memory while trying to allocate|cudaErrorMemoryAllocation"
-    r"|Status: out of memory"
+CERTAIN_PHRASES = (
+    "OOM when allocating",
+    "Dst tensor is not initialized",
+    "failed to allocate memory",
+    "ran out of memory trying to allocate",
+    "CUDA_ERROR_OUT_OF_MEMORY",
+    "STATUS_ALLOC_FAILED",
+    "Out of memory while trying to allocate",
+    "cudaErrorMemoryAllocation",
+    "Status: out of memory",
 )
+CERTAIN = re.compile("|".join(map(re.escape, CERTAIN_PHRASES)))
 # A library that cannot get its workspace says this, but so does a broken install.
 POSSIBLE = re.compile(
     r"Failed to get convolution algorithm|Blas \w+ launch failed|(CUBLAS|CUDNN)_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR)"

@@ -1,18 +1,33 @@
 """Applies every rule and table maker to a recording."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
-from ..recording.events.process import ProcessStarted, TensorflowLoaded
+from ..recording.events.process import TensorflowLoaded
 from ..recording.model import Launch, Recording
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
 from .coverage import blind_spot, why_nothing_was_recorded
+from .known_messages import MATTERS
+from .merging import merge
+from .plots import plots
+from .symptoms import known_findings
 from .thread_advice import thread_advice
 from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
 
 
 def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
     subjects = recording.subjects
-    rules = [rule for rule in all_rules().values() if subjects & set(rule.subjects) and rule.name not in ignore]
+    if len(subjects) > 1:
+        order = sorted(subjects, key=lambda subject: (subject != "run", subject != "env", subject))
+        parts = [[launch for launch in recording.launches if launch.manifest.subject == subject] for subject in order]
+        merged = merge([diagnose(Recording(launches), ignore) for launches in parts])
+        merged.findings.sort(key=_worst_first)
+        return merged
+    rules = (
+        _log_rules() if "logs" in subjects else [one for one in all_rules().values() if subjects & set(one.subjects)]
+    )
+    rules = [rule for rule in rules if rule.name not in ignore]
     nothing = why_nothing_was_recorded(recording)
     results = [_apply(rule, recording, nothing) for rule in rules]
     findings = _roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
@@ -33,7 +48,17 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
         if subjects & set(maker.subjects)
     ]
     runs = [_summarise(launch) for launch in recording.launches]
-    return Report(runs, findings, checks, tables, nothing, list(thread_advice(recording)) if probing else [])
+    advice = list(thread_advice(recording)) if probing else []
+    return Report(runs, findings, checks, tables, nothing, advice, plots(recording))
+
+
+def _log_rules() -> list[Rule]:
+    with_messages = {known.rule for known in MATTERS}
+    return [
+        replace(rule, check=rule.check_log or partial(known_findings, rule=name))
+        for name, rule in all_rules().items()
+        if rule.check_log or name in with_messages
+    ]
 
 
 def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[Finding], Check]:
@@ -52,6 +77,9 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
         for finding in findings:
             finding.rule = rule.name
         return _one_per_cause(findings), Check(rule.name, "found")
+    if "logs" in recording.subjects and check.status == "passed":
+        # A log that is silent on a fault does not rule it out.
+        return [], Check(rule.name, "not-applicable", "nothing in the log points to it")
     if rule.needs and "run" in recording.subjects and (reason_unseen := nothing or blind_spot(recording, rule.needs)):
         check = Check(rule.name, "unknown", reason_unseen)
     return [], check
@@ -104,7 +132,7 @@ def _summarise(launch: Launch) -> RunSummary:
     return RunSummary(
         subject=manifest.subject,
         command=manifest.command,
-        python=manifest.python or _interpreter_seen(launch),
+        python=launch.python,
         tensorflow=loaded[0].version if loaded else None,
         host=manifest.host,
         seconds=None if manifest.ended is None else manifest.ended - manifest.started,
@@ -112,7 +140,3 @@ def _summarise(launch: Launch) -> RunSummary:
         signal=manifest.signal,
         recording=launch.folder,
     )
-
-
-def _interpreter_seen(launch: Launch) -> str | None:
-    return next((start.python for stream in launch.streams for start in stream.all(ProcessStarted)), None)

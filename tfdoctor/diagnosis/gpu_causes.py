@@ -1,12 +1,12 @@
 """Why TensorFlow cannot see or use a GPU: each cause, how it shows, and its cure."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..recording.events.devices import CudaDriver, CudaLibrary, Driver, Machine, TensorflowBuild
 from ..recording.model import Stream
 from .units import listing
+from .versions import version_numbers
 
 CUDA_ERROR_INSUFFICIENT_DRIVER = 35
 CUDA_MISMATCH_ERRORS = (803, 804)
@@ -33,10 +33,6 @@ CURES = {
 class Cause:
     name: str
     detail: str
-
-
-def version_numbers(text: str | None) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d{1,9}", text or "")[:3])
 
 
 def causes_in(found: Stream) -> list[Cause]:

@@ -86,6 +86,23 @@ class Advice:
 
 
 @dataclass(frozen=True)
+class Curve:
+    label: str
+    # Seconds since the start, and the value.
+    points: list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    # "bytes", "seconds" or "ops".
+    unit: str
+    curves: list[Curve]
+    # When sessions were closed.
+    closes: list[float]
+
+
+@dataclass(frozen=True)
 class RunSummary:
     subject: str
     command: list[str]
@@ -107,6 +124,7 @@ class Report:
     # Why nothing could be examined, if so.
     nothing_recorded: str | None = None
     advice: list[Advice] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
 
     def reaches(self, severity: Severity) -> bool:
         return any(SEVERITIES.index(found.severity) >= SEVERITIES.index(severity) for found in self.findings)

@@ -46,6 +46,10 @@ def listing(words: list[str], limit: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def place(location: Location) -> str:
+def file_name(path: str) -> str:
     # A Windows path splits at both kinds of slash, whichever machine made the recording.
-    return f"{PureWindowsPath(location.file).name}:{location.line}"
+    return PureWindowsPath(path).name
+
+
+def place(location: Location) -> str:
+    return f"{file_name(location.file)}:{location.line}"

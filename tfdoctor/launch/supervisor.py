@@ -56,7 +56,7 @@ def supervise(target: Target, folder: Path, meanwhile: Callable[[], None], log_p
     watcher.stop()
     launch = read_launch(folder, manifest)
     with suppress(UnusableInput, OSError):
-        if watcher.look_into_missing_gpu(launch):
+        if watcher.examine(launch):
             launch = read_launch(folder, manifest)
     return launch
 

@@ -1,13 +1,11 @@
 """Runs a script under several pool sizes, and times its steady steps."""
 
 import math
-import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -26,7 +24,6 @@ ENOUGH_STEPS = 20
 ENOUGH_SECONDS = 3.0
 _POLL_SECONDS = 0.25
 _GRACE_SECONDS = 3
-_WINDOWS = 5
 
 
 def candidates(allowed_cpus: float) -> list[tuple[int, int]]:
@@ -72,7 +69,7 @@ def _try(target: Target, intra: int, inter: int, deadline: float) -> Trial:
     trial = Trial(intra=intra, inter=inter)
     if steps := _steps(recording):
         trial.unit = steps.unit
-        trial.seconds, trial.spread_seconds = _steady_time(steps)
+        trial.seconds, trial.spread_seconds = steps.steady_time() or (None, 0)
     elif status == 0:
         trial.seconds = ended - min(loaded)
     for _, pool in recording.each(Pool):
@@ -114,12 +111,3 @@ def _read(folder: Path) -> Recording:
 def _steps(recording: Recording) -> Steps | None:
     counted = [steps for _, steps in recording.each(Steps) if steps.count >= ENOUGH_STEPS and len(steps.points) > 10]
     return max(counted, key=lambda steps: steps.count, default=None)
-
-
-def _steady_time(steps: Steps) -> tuple[float, float]:
-    """The median step time over a few windows after the warm-up, and their median deviation from it."""
-    points = steps.points[len(steps.points) // 4 :]
-    edges = [points[index * (len(points) - 1) // _WINDOWS] for index in range(_WINDOWS + 1)]
-    times = [(after.time - before.time) / (after.step - before.step) for before, after in pairwise(edges)]
-    middle = statistics.median(times)
-    return middle, statistics.median(abs(one - middle) for one in times)

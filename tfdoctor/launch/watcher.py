@@ -9,17 +9,19 @@ import msgspec
 from ..probes.cpus import read_cpu_limits
 from ..probes.machine import read_machine
 from ..probes.nvml import read_driver
-from ..probes.runner import run_probe
 from ..recording import layout
 from ..recording.events.base import Event
-from ..recording.events.devices import DevicesCreated, Driver, Machine, has_gpu_hardware
-from ..recording.model import Launch, Recording
+from ..recording.events.process import KilledForMemory
+from ..recording.model import Launch
 from ..recording.writer import Writer
+from . import post_mortem
 from .sampler import Sampler
 
 
 class Watcher:
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._kills = post_mortem.out_of_memory_kills()
         self._writer = Writer(str(folder), layout.WATCHER)
         self._survey = threading.Thread(
             target=lambda: self._record([read_machine(), read_cpu_limits(), read_driver()]), daemon=True
@@ -35,16 +37,13 @@ class Watcher:
         self._survey.join()
         self._writer.flush()
 
-    def look_into_missing_gpu(self, launch: Launch) -> bool:
-        """If the machine has a GPU that the script did not see, gather what could explain it."""
-        made = list(Recording([launch]).each(DevicesCreated))
-        unseen = made and not any(event.declined_gpu or event.has_gpu for _, event in made)
-        if not unseen or not has_gpu_hardware(launch.watcher.last(Machine), launch.watcher.last(Driver)):
-            return False
-        process, event = made[0]
-        variables = {} if event.visible_devices is None else {"CUDA_VISIBLE_DEVICES": event.visible_devices}
-        self._record(run_probe(process.start.python, "cuda", variables=variables))
-        return True
+    def examine(self, launch: Launch) -> bool:
+        """Add what could explain a failure or a missing GPU. Returns whether there was anything to add."""
+        events = post_mortem.examine(launch, self._folder)
+        if launch.manifest.exit_status and self._kills is not None and self._kills != post_mortem.out_of_memory_kills():
+            events.append(KilledForMemory())
+        self._record(events)
+        return bool(events)
 
     def _record(self, events: Iterable[Event]) -> None:
         for event in events:

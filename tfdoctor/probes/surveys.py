@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ..recording.events.base import Event
 from ..recording.events.placement import KernelQuestion
+from .environment import read_tools, read_variables
 from .machine import read_machine
 from .nvml import read_driver
 from .runner import run_probe
@@ -15,6 +16,14 @@ def survey_devices(python: str) -> list[Event]:
     driver = read_driver()
     found = _together(lambda: run_probe(python, "devices"), lambda: run_probe(python, "cuda"))
     return [read_machine(), driver, *found]
+
+
+def survey_install(python: str) -> list[Event]:
+    found = _together(
+        lambda: run_probe(python, "importing"),
+        lambda: [*run_probe(python, "install"), read_driver(), read_tools()],
+    )
+    return [read_machine(), read_variables(), *found]
 
 
 def survey_kernels(python: str, op_types: Sequence[str], models: Sequence[str]) -> list[Event]:

@@ -9,11 +9,14 @@ MANIFEST = "recording.json"
 INJECTED = "injected"
 EVENTS = ".events"
 COUNTERS = ".counters"
+# Python's own dump of the stacks at a crash. The watcher turns it into an event.
+CRASH = ".crash"
 # The stream of what was seen from outside the script.
 WATCHER = "watcher"
 
 FOLDER_VARIABLE = "TFDOCTOR_RECORDING"
 
+MAX_SOURCE_LENGTH = 200
 CELL_BYTES = 8
 COUNTERS_BYTES = 1 << 20
 EVENTS_BYTES = 3 << 20
@@ -39,3 +42,43 @@ THREAD_VARIABLES = (
     "SLURM_CPUS_PER_TASK",
     "SLURM_CPUS_ON_NODE",
 )
+# With those above, these are the only variables that are ever recorded.
+BEHAVIOUR_VARIABLES = (
+    "TF_CPP_MIN_LOG_LEVEL",
+    "TF_DETERMINISTIC_OPS",
+    "TF_CUDNN_DETERMINISTIC",
+    "TF_CUDNN_USE_AUTOTUNE",
+    "TF_ENABLE_ONEDNN_OPTS",
+    "TF_FORCE_GPU_ALLOW_GROWTH",
+    "TF_GPU_ALLOCATOR",
+    "TF_USE_LEGACY_KERAS",
+    "TF_XLA_FLAGS",
+    "XLA_FLAGS",
+    "KERAS_BACKEND",
+    "NVIDIA_TF32_OVERRIDE",
+    "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION",
+)
+# These may rightly differ from machine to machine.
+PLACE_VARIABLES = (
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_ORDER",
+    "CUDA_HOME",
+    "CUDA_PATH",
+    "NVIDIA_VISIBLE_DEVICES",
+    "NVIDIA_DRIVER_CAPABILITIES",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "PYTHONPATH",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+)
+
+# A pattern for part of the name of a variable or option that holds a secret, to be matched in any case.
+SECRET_NAME = (
+    r"token(?!iz|s)|secret|passw(?:or)?d|passphrase|[_-]pass\b|[_-]pwd\b|credential|cookie|signature(?<!_signature)"
+    r"|auth(?!or(?!iz))|(?:api|access|private|account|license|[_-])[_-]?key\b|\bkey(?==)|\bsig(?==)"
+)
+MIN_SECRET_LENGTH = 6

@@ -63,6 +63,11 @@ class Launch:
     streams: list[Stream] = field(default_factory=list)
     folder: str | None = None
 
+    @property
+    def python(self) -> str | None:
+        seen = (start.python for stream in self.streams for start in stream.all(ProcessStarted))
+        return self.manifest.python or next(seen, None)
+
 
 @dataclass(eq=False)
 class Process:

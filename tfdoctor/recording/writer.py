@@ -95,6 +95,9 @@ class Writer:
     def opened(self) -> bool:
         return self._space is not None
 
+    def path(self, suffix: str) -> str:
+        return self._stem + suffix
+
     def event(self, kind: str, **fields: object) -> None:
         self.open()
         text = dumps({"kind": kind, "time": time(), **fields}, ensure_ascii=False, separators=(",", ":"))

@@ -12,7 +12,7 @@ from .phrases import printable
 from .style import Style
 
 # An underscore inside a word means nothing. "@" and "#" would notify people and link to issues.
-_MARKUP = re.compile(r"[\\`*\[\]<|~&$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+>=]|^\d+(?=[.)])|[@#]|:(?=//)")
+_MARKUP = re.compile(r"[\\`*\[\]<|~&$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+>=]|^\d+(?=[.)](?: |$))|[@#]|:(?=//)")
 _ENTITIES = {"<": "&lt;", "&": "&amp;", "@": "@&#8203;", "#": "\\#&#8203;"}
 
 

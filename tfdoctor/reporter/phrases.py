@@ -32,7 +32,7 @@ def verdict(report: Report) -> str:
     if report.nothing_recorded:
         return found or f"nothing was recorded: {report.nothing_recorded}"
     if not found and all(check.status == "not-applicable" for check in report.checks) and not _has_run(report):
-        return ""
+        return "nothing in the log is known to matter" * any(run.subject == "logs" for run in report.runs)
     tally = f"{count(statuses['passed'], 'check')} passed"
     if statuses["unknown"]:
         tally += f", {statuses['unknown']} unknown"

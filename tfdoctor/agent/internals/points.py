@@ -148,3 +148,6 @@ SETTERS = {
     "set_intra_op_parallelism_threads": SET_INTRA_THREADS,
     "set_inter_op_parallelism_threads": SET_INTER_THREADS,
 }
+
+FAULT_HANDLER_SWITCH = Point("crashes", ("faulthandler:enable", "faulthandler:disable"), expected_in=())
+FAULT_HANDLER_STATE = Point("crashes", ("faulthandler:is_enabled",), expected_in=())

@@ -164,3 +164,18 @@ def reads_at_import(variable: str, value: str) -> bool:
 def unwrapped_module(loaded: Any) -> Any:
     """TensorFlow puts a wrapper, with copies of the names, in the place of its version 1 modules."""
     return vars(loaded).get("_tfmw_wrapped_module", loaded)
+
+
+def old_name(error: BaseException) -> str | None:
+    """The name that this error misses, if TensorFlow 2 has it under tf.compat.v1."""
+    pattern = (
+        r"module 'tensorflow(?:\._api\.v2)?([\w.]*)' has no attribute '(\w+)'|import name '(\w+)' from 'tensorflow'"
+    )
+    missing = re.search(pattern, str(error)) if isinstance(error, (AttributeError, ImportError)) else None
+    owner = sys.modules.get("tensorflow._api.v2.compat.v1")
+    if missing is None or owner is None:
+        return None
+    path = [*filter(None, (missing.group(1) or "").split(".")), missing.group(2) or missing.group(3)]
+    for name in path:
+        owner = vars(unwrapped_module(owner)).get(name) if owner is not None else None
+    return None if owner is None else ".".join(["tf", *path])

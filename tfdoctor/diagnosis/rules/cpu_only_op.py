@@ -7,7 +7,9 @@ from ...recording.model import Process, Recording, Stream
 from ..catalog import NotApplicable, Rule, Unknown
 from ..gpu_use import require_gpu
 from ..kernel_registry import Registry, data_dtypes, host_work
+from ..log_reading import logged_ops
 from ..placed_ops import Placed, placed_ops
+from ..symptoms import known_findings
 from ..types import Fact, Finding, Related
 from ..units import count, listing, size
 
@@ -49,6 +51,21 @@ def check(recording: Recording) -> Iterator[Finding]:
                 yield _on_host(process, placed, registry)
     for _, skipped in recording.each(PlacementSkipped):
         raise Unknown(skipped.reason)
+
+
+def check_log(recording: Recording) -> Iterator[Finding]:
+    yield from known_findings(recording, RULE.name)
+    for op, obstacle in logged_ops(recording):
+        if obstacle and op.between_gpu_ops:
+            offered = Registry(Stream()).gpu_dtypes(op.op_type)
+            yield Finding(
+                "warning",
+                f"{op.op_type} was placed on the CPU between GPU ops, so data goes to the host and back",
+                fix="use a dtype or an op with a GPU kernel, or move it out of the step; tfdoctor run names its line",
+                evidence={"op_type": op.op_type, "gpu_dtypes": offered},
+                facts=[Fact("on a GPU", listing(offered, 8) or "no dtype")],
+                cause=op.op_type,
+            )
 
 
 def _is_costly(placed: Placed, registry: Registry) -> bool:
@@ -144,6 +161,7 @@ RULE = Rule(
     summary="an op with no GPU kernel forces round trips in a hot path, or was pinned to a GPU",
     explanation=EXPLANATION,
     check=check,
+    check_log=check_log,
     needs=("placement", "devices", "sessions", "functions", "failures"),
     tables=("transfers",),
     subjects=("run", "kernels"),

@@ -12,7 +12,10 @@ from ...recording.events.devices import (
 from ...recording.model import Recording, Stream
 from ..catalog import NotApplicable, Rule, Unknown
 from ..gpu_causes import CURES, Cause, capability_causes, causes_in
+from ..log_reading import missing_libraries
+from ..symptoms import known_findings
 from ..types import Fact, Finding, Severity
+from ..units import listing
 
 EXPLANATION = """\
 TensorFlow needs a CUDA build, a working driver, seven CUDA libraries and a card that it has code
@@ -40,6 +43,15 @@ def check(recording: Recording) -> Iterator[Finding]:
         yield from _from_probe(found)
     else:
         yield from _from_runs(recording)
+
+
+def check_log(recording: Recording) -> Iterator[Finding]:
+    causes = [Cause(finding.cause, finding.title) for finding in known_findings(recording, RULE.name)]
+    if libraries := missing_libraries(recording):
+        named = Cause("missing-library", f"cannot load {listing(libraries, 9)}")
+        causes = [named if cause.name == named.name else cause for cause in causes]
+    if causes:
+        yield _finding("warning", "TensorFlow found a driver, but could not use the GPU", causes)
 
 
 def _from_probe(found: Stream) -> Iterator[Finding]:
@@ -96,6 +108,7 @@ RULE = Rule(
     summary="TensorFlow sees no GPU",
     explanation=EXPLANATION,
     check=check,
+    check_log=check_log,
     needs=("devices",),
     subjects=("run", "devices"),
 )

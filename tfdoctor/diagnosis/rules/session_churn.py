@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.model import Recording
 from ..catalog import Rule
+from ..log_reading import sessions_per_process
 from ..session_sites import SiteTotals, require_sessions, session_sites
 from ..types import Fact, Finding
 from ..units import count, duration
@@ -21,6 +22,8 @@ harmless in itself.
 
 # Below this, the sessions are stages or checkpoints, and their set-up is a one-off cost.
 MIN_SESSIONS = 10
+# A pasted log is usually cut short. Listing the devices and starting Keras announce a GPU up to three times.
+MIN_LOGGED_SESSIONS = 5
 # Initialising, restoring, and a run or two of real work.
 MAX_RUNS_PER_SESSION = 4
 # What MonitoredSession and its kin run by themselves.
@@ -34,6 +37,17 @@ def check(recording: Recording) -> Iterator[Finding]:
         allowed = MAX_RUNS_PER_SESSION + site.managed * MANAGER_RUNS
         if site.opened >= MIN_SESSIONS and 0 < totals.runs <= allowed * site.opened and not totals.piles_up:
             yield _finding(totals)
+
+
+def check_log(recording: Recording) -> Iterator[Finding]:
+    sessions = sessions_per_process(recording)
+    if sessions >= MIN_LOGGED_SESSIONS:
+        yield Finding(
+            "warning",
+            f"a GPU is set up {sessions:,} times, which means a new session each time",
+            fix="if that is one for each item, build one graph with placeholders, and open one session before the loop",
+            evidence={"sessions": sessions},
+        )
 
 
 def _finding(totals: SiteTotals) -> Finding:
@@ -73,5 +87,6 @@ RULE = Rule(
     summary="sessions are opened over and over for a run or two each",
     explanation=EXPLANATION,
     check=check,
+    check_log=check_log,
     needs=("sessions",),
 )

@@ -7,6 +7,7 @@ from ...recording.events.placement import EagerPlacement, Placement, PlacementSk
 from ...recording.model import Recording
 from ..catalog import TableMaker
 from ..kernel_registry import Registry
+from ..log_reading import logged_ops
 from ..placed_ops import placed_ops
 from ..types import Row
 
@@ -14,6 +15,9 @@ _EXPECTED = ("default", "requested", "colocated", "constant-folded")
 
 
 def _placement(recording: Recording) -> Iterator[Row]:
+    for op, obstacle in sorted(logged_ops(recording), key=lambda pair: (not pair[1], -pair[0].count, pair[0].op_type)):
+        fields = {"op_type": op.op_type, "device": op.device, "count": op.count, "reason": obstacle}
+        yield {"process": None, **fields, "requested": None}
     for process in recording.processes:
         counts: Counter[tuple[str, str, str, str | None]] = Counter()
         placements = list(placed_ops(process))
@@ -75,6 +79,8 @@ PLACEMENT = TableMaker(
     order=30,
     rows=_placement,
     caption=_caption,
+    subjects=("run", "logs"),
+    featured_by=("logs",),
     columns={
         "process": "process",
         "op_type": "op type",

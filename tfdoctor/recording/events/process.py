@@ -1,5 +1,8 @@
 """Events about a process as a whole."""
 
+from itertools import pairwise
+from statistics import median
+
 from msgspec import Struct
 
 from .base import Event, Stack
@@ -30,6 +33,28 @@ class UncaughtError(Event, kw_only=True):
     error: str
     message: str = ""
     stack: Stack = ()
+    # It came out of `import tensorflow`, or out of the loading of a Keras model.
+    in_import: bool = False
+    in_loading: bool = False
+    # A missing name that tf.compat.v1 still has.
+    old_name: str | None = None
+    legacy_keras: bool = False
+    first_on_path: str = ""
+
+
+class LineSeen(Event, kw_only=True):
+    stack: Stack = ()
+    last_time: float = 0.0
+
+
+class Crash(Event, kw_only=True):
+    pid: int
+    signal: str
+    stack: Stack = ()
+
+
+class KilledForMemory(Event, kw_only=True):
+    """The kernel killed some process for lack of memory while the script ran."""
 
 
 class Fault(Event, kw_only=True):
@@ -56,3 +81,13 @@ class Steps(Event, kw_only=True):
     unit: str
     count: int = 0
     points: list[StepPoint] = []
+
+    def steady_time(self, windows: int = 5) -> tuple[float, float] | None:
+        """The median step time over a few windows after the warm-up, and their median deviation from it."""
+        points = self.points[len(self.points) // 4 :]
+        if len(points) <= windows:
+            return None
+        edges = [points[index * (len(points) - 1) // windows] for index in range(windows + 1)]
+        times = [(after.time - before.time) / max(after.step - before.step, 1) for before, after in pairwise(edges)]
+        middle = median(times)
+        return middle, median(abs(one - middle) for one in times)

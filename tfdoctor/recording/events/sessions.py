@@ -9,6 +9,7 @@ class RunPoint(Struct):
     run: int
     ops: int
     run_seconds: float
+    time: float | None = None
 
 
 class Graph(Event, kw_only=True):
@@ -96,3 +97,14 @@ class IdleRun(Event, kw_only=True):
     tensors: list[str] = []
     runs: int = 0
     fed_bytes: int = 0
+
+
+class ClosePoint(Struct):
+    time: float
+
+
+class SessionCloses(Event, kw_only=True):
+    """When sessions were closed, thinned evenly."""
+
+    count: int = 0
+    points: list[ClosePoint] = []

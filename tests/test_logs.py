@@ -1,0 +1,158 @@
+"""`tfdoctor logs`, on logs in the forms in which people bring them."""
+
+import gzip
+import html
+import io
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tfdoctor.diagnosis.known_messages import sought_phrases
+from tfdoctor.probes import log_text
+from tfdoctor.probes.logs import read_log
+from tfdoctor.recording.model import UnusableInput
+
+from .built import judge_launches, launch
+from .harness import ROOT, V1, ask, assert_refused, execute, tfdoctor, write
+
+SAMPLES = ROOT / "tests" / "samples" / "logs"
+READINGS = {
+    "healthy-cpu": [],
+    "missing-libraries": ["gpu-not-visible"],
+    "numpy2-on-tf215": ["tensorflow-import-failed"],
+    "out-of-memory": ["gpu-out-of-memory"],
+    "placement-tf2": ["cpu-only-op"],
+}
+
+
+def each_line(form):
+    return lambda text: "".join(form.format(line=line, n=n) + "\n" for n, line in enumerate(text.splitlines()))
+
+
+def rewrapped(text):
+    return textwrap.fill(" ".join(text.split()), 70, break_long_words=False, break_on_hyphens=False)
+
+
+FORMS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "colours": each_line("\x1b[1;31m{line}\x1b[0m"),
+    "quoted": each_line("> > {line}"),
+    "HTML": html.escape,
+    "Kubernetes": each_line("2026-01-02T03:04:05.{n:06}Z stderr F {line}"),
+    "a prefix of its own": each_line("job/{n} ~ {line}"),
+    "rewrapped": rewrapped,
+    "rewrapped and quoted": lambda text: each_line("> {line}")(rewrapped(text)),
+    "rewrapped and labelled": lambda text: each_line("worker-1  | {line}")(rewrapped(text)),
+}
+
+
+def read(data):
+    data = data.encode() if isinstance(data, str) else data
+    return judge_launches(launch(watcher=read_log(io.BytesIO(data), "log", sought_phrases()), subject="logs"))
+
+
+def sample(name):
+    return (SAMPLES / f"{name}.log").read_text()
+
+
+def reading(answer):
+    counts = {(row["verdict"], row["meaning"]): row["count"] for row in answer.rows("log_messages")}
+    return [(one["title"], one["location"]) for one in answer.report["findings"]], counts, answer.rows("placement")
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_the_reading_of_each_sample(name):
+    assert ask("logs", SAMPLES / f"{name}.log").alarms == READINGS[name]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", READINGS)
+def test_the_form_makes_no_difference(name, form):
+    assert reading(read(FORMS[form](sample(name)))) == reading(read(sample(name)))
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_nor_does_the_size_of_the_pieces(name, monkeypatch):
+    whole = read(sample(name) * 3)
+    monkeypatch.setattr(log_text, "PIECE_BYTES", 1500)
+    in_pieces = read(sample(name) * 3)
+    assert reading(in_pieces) == reading(whole)
+    assert [row["line"] for row in in_pieces.rows("log_messages")] == [
+        row["line"] for row in whole.rows("log_messages")
+    ]
+
+
+def test_the_details():
+    assert {row["verdict"] for row in read(sample("healthy-cpu")).rows("log_messages")} == {"harmless"}
+    assert "libcudnn.so.9" in tfdoctor("logs", "-", input=sample("missing-libraries")).stdout
+    failure = read(sample("out-of-memory")).finding("gpu-out-of-memory")
+    assert (failure["severity"], failure["location"]["line"], failure["evidence"]["log_line"]) == ("error", 6, 74)
+    placed = read(sample("placement-tf2"))
+    assert [row["op_type"] for row in placed.rows("placement", device="CPU:0")] == ["TruncateMod"]
+    assert placed.rows("placement", op_type="MatMul")[0]["count"] == 2
+
+
+DEVICE = "I tensorflow/gpu_device.cc:975] Creating TensorFlow device (/gpu:0) -> (device: 0, name: A Card)\n"
+BANNER = "I tensorflow/cpu_feature_guard.cc:45] This TensorFlow binary is optimized with a number of instructions\n"
+ALLOCATOR = "W bfc_allocator.cc:296] Allocator ({}) ran out of memory trying to allocate 2GiB. {}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        (BANNER + DEVICE * 6, ["session-churn"]),
+        (rewrapped(BANNER + DEVICE * 6), ["session-churn"]),
+        ((BANNER + DEVICE) * 6, []),
+        (ALLOCATOR.format("GPU_0_bfc", ""), ["gpu-out-of-memory"]),
+        (ALLOCATOR.format("GPU_0_bfc", "The caller indicates that this is not a failure"), []),
+        (ALLOCATOR.format("mklcpu", ""), []),
+        ("AttributeError: module 'tensorflow' has no attribute 'Session'", ["removed-api"]),
+        ("bash: line 1: 77 Illegal instruction (core dumped) python", ["process-killed"]),
+        ("epoch 1: loss 0.3", []),
+    ],
+)
+def test_other_logs(text, rules):
+    assert read(text).alarms == rules
+
+
+def test_what_is_not_known_is_listed_and_folded():
+    text = (
+        "".join(f"E0000 00:00:01.{n} 7 novel.cc:5] step {n} went \x1b[1modd\n" for n in range(900)) + "KeyError: 'x'\n"
+    )
+    rows = read(text).rows("log_messages", verdict="unknown")
+    assert [(row["count"], row["line"]) for row in rows] == [(900, 1), (1, 901)]
+
+
+def test_real_placement_lines(python, tmp_path):
+    code = (
+        "tf.Session(config=tf.ConfigProto(log_device_placement=True)).run(tf.matmul(*[tf.random_normal([2, 2])] * 2))"
+    )
+    done = execute([python, write(tmp_path / "job.py", V1, code)])
+    assert read(done.stdout + done.stderr).rows("placement", op_type="MatMul", device="CPU:0", count=1)
+
+
+def test_bad_input(tmp_path):
+    assert_refused(tfdoctor("logs", tmp_path / "none.log"), "cannot read", "No such file")
+    assert_refused(tfdoctor("logs", tmp_path), "cannot read")
+    assert_refused(tfdoctor("logs", ROOT / "tests/samples/recording-v1.zip"), "not a text file")
+    assert_refused(tfdoctor("logs", "-", input="\n"), "is empty")
+    log = write(tmp_path / "a.log", "kept")
+    assert_refused(tfdoctor("logs", log, "-o", log), "the log itself")
+    log.write_bytes(gzip.compress(b"x" * 999)[:20])
+    assert_refused(tfdoctor("logs", log), "cannot read")
+
+
+@given(st.sampled_from(list(READINGS)), st.lists(st.tuples(st.integers(0, 9000), st.binary(max_size=30)), max_size=9))
+def test_a_damaged_log_is_read_or_refused(name, edits):
+    data = bytearray(sample(name).encode())
+    for place, noise in edits:
+        data[place : place + 20] = noise
+    try:
+        assert read(bytes(data)).unknown == {}
+    except UnusableInput as error:
+        assert "not a text file" in str(error) or "cannot read" in str(error)

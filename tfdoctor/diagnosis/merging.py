@@ -1,0 +1,39 @@
+"""Joins the reports of different commands into one, as a ticket needs."""
+
+from dataclasses import replace
+
+from .types import Check, Report, Status, Table
+
+_MOST_TELLING: tuple[Status, ...] = ("found", "unknown", "passed", "not-applicable")
+
+
+def merge(reports: list[Report]) -> Report:
+    """The first report's findings and tables take precedence."""
+    merged = Report([], [], [], [], reports[0].nothing_recorded, plots=reports[0].plots)
+    checks: dict[str, Check] = {}
+    tables: dict[str, Table] = {}
+    for report in reports:
+        known = {(finding.rule, finding.cause) for finding in merged.findings}
+        of_run = report.runs[0].subject == "run"
+        merged.runs += report.runs
+        merged.findings += [
+            finding if of_run else replace(finding, processes=[])
+            for finding in report.findings
+            if (finding.rule, finding.cause) not in known
+        ]
+        for check in report.checks:
+            checks[check.rule] = min(
+                checks.get(check.rule, check), check, key=lambda one: _MOST_TELLING.index(one.status)
+            )
+        for table in report.tables:
+            earlier = tables.get(table.name)
+            rows = (
+                table.rows if of_run else [row | {"process": None} if "process" in row else row for row in table.rows]
+            )
+            if earlier is None or not earlier.rows or earlier.rows == rows:
+                tables[table.name] = replace(table, rows=rows)
+            elif rows:
+                name, title = f"probed_{table.name}", f"{table.title}, in a fresh process"
+                tables[name] = replace(table, name=name, title=title, rows=rows)
+    merged.checks, merged.tables = [checks[rule] for rule in sorted(checks)], list(tables.values())
+    return merged

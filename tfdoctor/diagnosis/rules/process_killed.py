@@ -1,0 +1,92 @@
+from collections.abc import Iterator
+
+from ...recording.events.base import Stack
+from ...recording.events.process import Crash, KilledForMemory, LineSeen, ProcessEnded
+from ...recording.model import Launch, Process, Recording
+from ..catalog import Rule, Unknown
+from ..known_messages import MATTERS
+from ..types import Fact, Finding
+from ..units import MIB, duration, size
+
+EXPLANATION = """\
+A process that dies by a signal leaves no traceback. tfdoctor's recording is current to the last
+moment, so it gives the last known line and the memory curve.
+
+- SIGKILL comes from outside: the kernel when memory runs out, a scheduler at a limit, or a person.
+  The kernel's own count of such kills, and the memory that was left, tell these apart.
+- SIGSEGV and SIGBUS are crashes in native code. Mismatched libraries are the usual cause, so run
+  `tfdoctor env`.
+- SIGABRT follows a failed check, which TensorFlow prints just before.
+- SIGILL means that the CPU lacks an instruction that the build uses, usually AVX.
+
+For a crash on Linux the line is exact. For SIGKILL it is the last line at which tfdoctor looked
+closely at a TensorFlow call, and the finding says how long before the end that was. Ctrl-C and
+SIGTERM are requests to stop, and give no finding.
+"""
+
+_BY_NUMBER = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV"}
+# With less than this left at the last sample, memory was the likely cause.
+NEARLY_FULL_BYTES = 200 * MIB
+_KNOWN = {known.cause: known for known in MATTERS if known.rule == "process-killed"}
+
+
+def check(recording: Recording) -> Iterator[Finding]:
+    for launch in recording.launches:
+        processes = [process for process in recording.processes if process.launch is launch]
+        crashes = launch.watcher.all(Crash)
+        for crash in crashes:
+            process = next((one for one in processes if one.start.pid == crash.pid), None)
+            yield _finding(launch, process, crash.signal, crash.stack)
+        unended = [process for process in processes if not process.last(ProcessEnded)]
+        # A shell in between reports its child's signal as 128 + N.
+        signal = launch.manifest.signal or (
+            _BY_NUMBER.get((launch.manifest.exit_status or 0) - 128) if unended else None
+        )
+        for_memory = unended and launch.manifest.exit_status and launch.watcher.last(KilledForMemory)
+        if not crashes and (signal in _BY_NUMBER.values() or for_memory):
+            yield _finding(launch, max(unended, key=_peak, default=None), signal or "SIGKILL", ())
+    if any(launch.manifest.ended is None for launch in recording.launches):
+        raise Unknown("the program had not ended, or tfdoctor was killed with it")
+
+
+def _peak(process: Process) -> int:
+    return process.memory_use.peak_bytes if process.memory_use else 0
+
+
+def _finding(launch: Launch, process: Process | None, signal: str, stack: Stack) -> Finding:
+    use = process.memory_use if process else None
+    nearly_full = use is not None and use.available_bytes is not None and use.available_bytes < NEARLY_FULL_BYTES
+    for_memory = signal == "SIGKILL" and (nearly_full or launch.watcher.last(KilledForMemory) is not None)
+    known = _KNOWN.get("out-of-memory" if for_memory else "SIGSEGV" if signal in ("SIGBUS", "SIGFPE") else signal)
+    facts = []
+    seen = max(process.all(LineSeen), key=lambda line: line.last_time, default=None) if process else None
+    if seen and not stack:
+        stack, before = seen.stack, max((launch.manifest.ended or seen.last_time) - seen.last_time, 0)
+        facts.append(Fact("line", f"the last known, {duration(before)} before the end"))
+    if use and use.points:
+        curve = [point.resident_bytes for point in use.points]
+        left = "" if use.available_bytes is None else f", with {size(use.available_bytes)} left"
+        facts.append(Fact("memory", f"{size(curve[-1])} at the end{left}", curve))
+    return Finding(
+        "error",
+        f"the process died by {signal}: {known.meaning if known else 'something outside ended it'}",
+        fix=known.cure if known else "look for a limit on time or memory in the scheduler's log, or in dmesg",
+        stack=stack,
+        evidence={
+            "signal": signal,
+            "out_of_memory": for_memory,
+            "peak_bytes": use and use.peak_bytes,
+            "available_bytes": use and use.available_bytes,
+        },
+        facts=facts,
+        processes=[process.id] if process else [],
+        cause=signal,
+    )
+
+
+RULE = Rule(
+    name="process-killed",
+    summary="the script died by a signal",
+    explanation=EXPLANATION,
+    check=check,
+)

@@ -1,0 +1,87 @@
+"""Turns a log as people bring it into plain text, a piece at a time."""
+
+import codecs
+import gzip
+import html
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from ..recording.model import UnusableInput
+
+PIECE_BYTES = 1 << 20
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_ESCAPES = {escape: re.compile(re.escape(escape) + r"[0-9;?]{0,30}[A-Za-z]") for escape in ("\x1b[", "^[[", "\\x1b[")}
+# Quotes, Docker Compose, torchrun and mpirun, Ray, Kubernetes and CI, srun --label, syslog.
+_PREFIX = (
+    r"(?:[ \t]{0,8}>|#(?= )|[\w.-]{1,60} {1,20}\||\[[^\]\n]{1,60}\](?:<std\w+>)?:?|\([^()\n]{0,60}pid=[^()\n]{1,60}\)"
+    r"|\d{4}-\d\d-\d\dT[\d:.]{8,20}(?:Z|[+-]\d\d:?\d\d)?(?: std\w+ [FP])?| {0,4}\d{1,5}:(?= )"
+    r"|\w{3} [ \d]\d [\d:]{8} \S{1,80} \S{1,80}:) ?"
+)
+_HEADER = re.compile(
+    r"(?:\d{4}-\d\d-\d\d [\d:.]+: )?\b[IWEF](?:\d{4} [\d:.]+ +\d+)? \S+\.cc:\d+\]|WARNING:|Traceback \("
+)
+_SAMPLED_LINES = 400
+# A prefix is something that nearly every line has.
+_PREFIXED_SHARE = 0.8
+
+
+def pieces(file: BinaryIO, name: str) -> Iterator[str]:
+    """Whole lines, without colour codes, quoting or prefixes."""
+    prefix: re.Pattern[str] | None = None
+    for number, text in enumerate(_decoded(file, name)):
+        for escape, pattern in _ESCAPES.items():
+            if escape in text:
+                text = pattern.sub("", text)
+        if "&quot;" in text or "&gt;" in text or "&#" in text:
+            text = html.unescape(text)
+        if number == 0:
+            prefix = _find_prefix([line[:400] for line in text.split("\n", _SAMPLED_LINES)[:-1] if line.strip()])
+        yield prefix.sub("\n", f"\n{text}")[1:] if prefix else text
+
+
+def _find_prefix(lines: list[str]) -> re.Pattern[str] | None:
+    before_headers = Counter(
+        re.sub(r"\d+", r"\\d+", re.sub(r"(\\ )+", " +", re.escape(line[: header.start()].rstrip())))
+        for line in lines
+        if (header := _HEADER.search(line)) and line[: header.start()].strip()
+    )
+    learnt = [f"{text} ?" for text, _ in before_headers.most_common(1)]
+    for candidate in (*learnt, f"(?:{_PREFIX}){{1,4}}"):
+        if lines and sum(bool(re.match(candidate, line)) for line in lines) >= _PREFIXED_SHARE * len(lines):
+            return re.compile(f"\n{candidate}")
+    return re.compile(r"\n(?: ?>)+ ?") if any(line.startswith(">") for line in lines) else None
+
+
+def _decoded(file: BinaryIO, name: str) -> Iterator[str]:
+    peekable = io.BufferedReader(file, PIECE_BYTES)  # type: ignore[type-var]
+    reader = gzip.GzipFile(fileobj=peekable) if peekable.peek(2)[:2] == b"\x1f\x8b" else peekable
+    data = reader.read(PIECE_BYTES)
+    decoder = codecs.getincrementaldecoder(_encoding(data[:4096], name))("replace")
+    rest = ""
+    while data:
+        text = rest + decoder.decode(data)
+        data = reader.read(PIECE_BYTES)
+        cut = (text.rfind("\n") + 1 or text.rfind(" ") + 1 or len(text)) if data else len(text)
+        # NULs come from a UTF-16 part that was appended to a UTF-8 file.
+        yield text[:cut].replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+        rest = text[cut:]
+
+
+def _encoding(start: bytes, name: str) -> str:
+    for mark, encoding in _MARKS:
+        if start.startswith(mark):
+            return encoding
+    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
+        if start[offset::2].count(0) > len(start) / 3 and not start[1 - offset :: 2].count(0):
+            return encoding
+    if len(re.findall(rb"[\x01-\x06\x0e-\x1a]", start)) > len(start) / 50 or start.startswith(b"PK\x03\x04"):
+        raise UnusableInput(f"{name} is not a text file; to open a ticket or a recording, use: tfdoctor report")
+    return "utf-8-sig"

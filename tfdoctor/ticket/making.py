@@ -1,0 +1,45 @@
+"""Puts a ticket together."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import __version__
+from ..diagnosis.engine import diagnose
+from ..diagnosis.types import Report
+from ..recording.model import Launch, Recording
+from ..reporter.formats import render
+from ..reporter.style import Style
+from .archive import pack, unpack, write_ticket
+from .issue_form import issue_text
+from .redaction import masker_for, redact, without_source_and_data
+
+ISSUE_FILE = "issue.md"
+_REPORTS = {"report.md": "markdown", "report.html": "html", "report.json": "json"}
+
+
+@dataclass(frozen=True)
+class Ticket:
+    report: Report
+    issue: str
+    source_lines: int
+    # How many of each kind were masked; None if masking was off.
+    masked: dict[str, int] | None
+
+
+def make_ticket(path: Path, launches: list[Launch], ignore: Collection[str], source: bool, masking: bool) -> Ticket:
+    findings = diagnose(Recording(launches), ignore).findings if source else []
+    blamed = {(one.location.file, one.location.line) for one in findings if one.location and one.location.source}
+    packed, masked = [pack(launch) for launch in launches], None
+    # It learns from the source that is dropped too.
+    masker = masker_for(packed)
+    packed = without_source_and_data(packed, blamed)
+    if masking:
+        packed, masked = redact(packed, masker), dict(+masker.counts)
+    recording = Recording(unpack(packed, path))
+    report = diagnose(recording, ignore)
+    files = {name: render(report, format_name, Style(verbose=True)) for name, format_name in _REPORTS.items()}
+    files[ISSUE_FILE] = issue_text(recording, report)
+    index = {"tfdoctor_version": __version__, "included": sorted(recording.subjects), "masked": masked}
+    write_ticket(path, {**index, "source_lines": len(blamed)}, packed, files)
+    return Ticket(report, files[ISSUE_FILE], len(blamed), masked)
