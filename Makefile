@@ -2,13 +2,14 @@
 PYTHON ?= python3
 DEV := .venvs/dev/bin
 CI_VERSIONS := 2.15 1.15
+VERSIONS ?= 1.15 2.4 2.10 2.13 2.15 2.16 2.19 cpu
 PYTEST := $(DEV)/pytest -n 2 --dist loadfile
 
 space := $() $()
 ready = $(foreach version,$(1),.venvs/tf-$(version)/.ready)
 pythons = $(subst $(space),:,$(foreach version,$(1),.venvs/tf-$(version)/bin/python))
 
-.PHONY: demo test test-all lint docs bench clean
+.PHONY: demo test test-all test-versions fuzz lint docs bench clean
 
 demo: .venvs/demo/.ready
 	.venvs/demo/bin/tfdoctor run --python .venvs/demo examples/crop.py
@@ -19,6 +20,13 @@ test: .venvs/dev/.ready
 test-all: .venvs/dev/.ready $(call ready,$(CI_VERSIONS))
 	TFDOCTOR_TEST_PYTHONS=$(call pythons,$(CI_VERSIONS)) $(MAKE) test
 
+test-versions: .venvs/dev/.ready $(call ready,$(VERSIONS))
+	TFDOCTOR_TEST_PYTHONS=$(call pythons,$(VERSIONS)) $(PYTEST) -m versions
+
+# The readers' property tests, with new inputs and many more of them.
+fuzz: .venvs/dev/.ready
+	$(PYTEST) -m hypothesis --hypothesis-profile fuzz
+
 lint: .venvs/dev/.ready
 	$(DEV)/ruff check .
 	$(DEV)/ruff format --check .
@@ -28,8 +36,12 @@ docs: .venvs/dev/.ready
 	$(DEV)/python scripts/rules_page.py > docs/rules.md
 
 bench: .venvs/dev/.ready
+	$(DEV)/python -m pip install -q -e ".[bench]"
 	$(DEV)/python benchmarks/overhead.py
+	$(DEV)/python benchmarks/overhead.py --gpu --wrappers tfdoctor --workloads session function eager
 	$(DEV)/python benchmarks/startup.py
+	$(DEV)/python benchmarks/long_runs.py
+	$(DEV)/python benchmarks/reading.py
 
 clean:
 	rm -rf .venvs build dist *.egg-info

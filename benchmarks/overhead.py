@@ -1,21 +1,32 @@
-"""What tfdoctor adds to a tight loop. docs/figures.md gives the method and the results."""
+"""What tfdoctor and its peers add to a tight loop. docs/figures.md gives the method and the results."""
 
 import argparse
 import os
 import statistics
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 from tabulate import tabulate
 
-LOOPS = str(Path(__file__).parent / "workloads" / "loops.py")
+ROOT = Path(__file__).parent.parent
+LOOPS = str(ROOT / "benchmarks" / "workloads" / "loops.py")
 BLOCK_SECONDS = 0.02
-WARM_UP_SECONDS = 1.0
+WARM_UP_SECONDS = 2.0
+WARM_UP_STEPS = 1_500
+PYTHON = sys.executable
 WRAPPERS = {
-    "control": ["env", sys.executable],
-    "tfdoctor": [sys.executable, "-m", "tfdoctor", "run", "--python", sys.executable],
+    "control": ["env", PYTHON],
+    "tfdoctor": [PYTHON, "-m", "tfdoctor", "run", "--python", PYTHON],
+    "py-spy": [str(Path(PYTHON).with_name("py-spy")), "record", "--output", "profile.svg", "--", PYTHON],
+    "memray": [PYTHON, "-m", "memray", "run", "--quiet", "--force", "--output", "memray.bin"],
+    "profiler": ["env", "LOOP_TOOL=profiler", PYTHON],
+    "tfdbg2": ["env", "LOOP_TOOL=tfdbg2", PYTHON],
 }
+# These watch from a process of their own.
+OUTSIDE = ("tfdoctor", "py-spy")
 
 
 class Loop:
@@ -23,6 +34,7 @@ class Loop:
 
     def __init__(self, wrapper: list[str], workload: str) -> None:
         core = max(os.sched_getaffinity(0))
+        self._folder = tempfile.TemporaryDirectory()
         self._process = subprocess.Popen(
             [*wrapper, LOOPS, workload],
             stdin=subprocess.PIPE,
@@ -30,6 +42,7 @@ class Loop:
             stderr=subprocess.DEVNULL,
             text=True,
             bufsize=1,
+            cwd=self._folder.name,
             env={**os.environ, "PYTHONHASHSEED": "0"},
             preexec_fn=lambda: os.sched_setaffinity(0, {core}),
         )
@@ -42,44 +55,68 @@ class Loop:
     def warm_up(self) -> float:
         """Returns the seconds that a step takes."""
         self.block(1)
-        steps = 1
-        while (seconds := self.block(steps)) < WARM_UP_SECONDS / 2:
-            steps *= 2
-        return seconds / steps
+        seconds = self.block(WARM_UP_STEPS) / WARM_UP_STEPS
+        self.block(round(max(WARM_UP_SECONDS / seconds - WARM_UP_STEPS, 1)))
+        return seconds
+
+    def outer_cpu_seconds(self) -> float:
+        threads = Path(f"/proc/{self._process.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     def close(self) -> None:
         self._process.communicate()
+        self._folder.cleanup()
 
 
-def compare(wrapper: list[str], workload: str, blocks: int) -> tuple[float, float, float]:
-    """The bare step's seconds, the median ratio of neighbouring blocks, and the ratio of their sums."""
-    bare, wrapped = Loop([sys.executable], workload), Loop(wrapper, workload)
-    wrapped.warm_up()
-    steps = max(1, round(BLOCK_SECONDS / bare.warm_up()))
-    times: dict[Loop, list[float]] = {bare: [], wrapped: []}
-    for index in range(blocks):
-        for loop in (bare, wrapped) if index % 2 else (wrapped, bare):
-            times[loop].append(loop.block(steps))
-    bare.close()
-    wrapped.close()
-    ratios = [slow / fast for slow, fast in zip(times[wrapped], times[bare], strict=True)]
-    return statistics.median(times[bare]) / steps, statistics.median(ratios), sum(times[wrapped]) / sum(times[bare])
+def compare(wrapper: list[str], workload: str, blocks: int) -> tuple[float, float, float, float]:
+    """The bare step's seconds, the median ratio of neighbouring blocks, the ratio of sums, and the outer cores."""
+    bare, wrapped = Loop([PYTHON], workload), Loop(wrapper, workload)
+    try:
+        wrapped.warm_up()
+        steps = max(1, round(BLOCK_SECONDS / bare.warm_up()))
+        times: dict[Loop, list[float]] = {bare: [], wrapped: []}
+        started, spent = time.perf_counter(), wrapped.outer_cpu_seconds()
+        for index in range(blocks):
+            for loop in (bare, wrapped) if index % 2 else (wrapped, bare):
+                times[loop].append(loop.block(steps))
+        cores = (wrapped.outer_cpu_seconds() - spent) / (time.perf_counter() - started)
+    finally:
+        bare.close()
+        wrapped.close()
+    ratio = statistics.median(slow / fast for slow, fast in zip(times[wrapped], times[bare], strict=True))
+    return statistics.median(times[bare]) / steps, ratio, sum(times[wrapped]) / sum(times[bare]), cores
+
+
+def row(workload: str, name: str, pairs: int, blocks: int) -> list[str]:
+    try:
+        results = [compare(WRAPPERS[name], workload, blocks) for _ in range(pairs)]
+    except (StopIteration, BrokenPipeError):
+        return [workload, name, "the loop fails under it"]
+    step, ratio, sums, cores = map(statistics.median, zip(*results, strict=True))
+    return [workload, name, f"{step * 1e6:,.0f} us", f"{ratio:.3f}", f"{sums:.3f}", f"{cores:.1%}" * (name in OUTSIDE)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", default=["session", "function", "eager", "iterator", "fit"])
+    parser.add_argument("--workloads", nargs="+", default=["session", "function", "eager", "fit"])
     parser.add_argument("--wrappers", nargs="+", default=list(WRAPPERS), choices=list(WRAPPERS))
-    parser.add_argument("--pairs", type=int, default=3)
+    parser.add_argument("--pairs", type=int, default=3, help="for tfdoctor and the control; each peer gets one")
     parser.add_argument("--blocks", type=int, default=200)
+    parser.add_argument("--gpu", action="store_true", help="run on the tests' stand-in GPU")
     options = parser.parse_args()
-    rows = []
-    for workload in options.workloads:
-        for name in options.wrappers:
-            results = [compare(WRAPPERS[name], workload, options.blocks) for _ in range(options.pairs)]
-            step, ratio, sums = map(statistics.median, zip(*results, strict=True))
-            rows.append([workload, name, f"{step * 1e6:,.0f} us", f"{ratio:.3f}", f"{sums:.3f}"])
-    print(tabulate(rows, ["loop", "wrapper", "bare step", "median ratio", "ratio of sums"], disable_numparse=True))
+    with tempfile.TemporaryDirectory() as folder:
+        if options.gpu:
+            sys.path.insert(0, str(ROOT))
+            from tests.standin import StandIn
+
+            os.environ.update({name: value for name, value in StandIn(Path(folder)).gpu().items() if value})
+        rows = [
+            row(workload, name, options.pairs if name in ("control", "tfdoctor") else 1, options.blocks)
+            for workload in options.workloads
+            for name in options.wrappers
+        ]
+    headings = ["loop", "wrapper", "bare step", "median ratio", "ratio of sums", "watcher's CPU"]
+    print(tabulate(rows, headings, disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,9 @@ ROUNDS = 9
 COMMANDS = {
     "bare: import TensorFlow, run one op": [sys.executable, "-c", ONE_OP],
     "tfdoctor run, the same": [TFDOCTOR, "run", "-c", ONE_OP],
+    "tfdoctor devices": [TFDOCTOR, "devices"],
+    "tfdoctor threads": [TFDOCTOR, "threads"],
+    "tfdoctor env": [TFDOCTOR, "env"],
     "tfdoctor --help": [TFDOCTOR, "--help"],
 }
 

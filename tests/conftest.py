@@ -10,7 +10,11 @@ from .harness import NEWEST, OLDER, unavailable
 from .standin import StandIn
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
-settings.load_profile("seeded")
+settings.register_profile("fuzz", derandomize=False, database=None, deadline=None, max_examples=1500)
+
+
+def pytest_configure(config):
+    settings.load_profile(config.getoption("--hypothesis-profile") or "seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,7 +38,7 @@ def python(request):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "python" in item.fixturenames:
+        if {"python", "interpreter", "keras"} & set(item.fixturenames):
             item.add_marker("versions")
 
 

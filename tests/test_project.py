@@ -1,6 +1,7 @@
 """The project's own shape: its layers, its generated pages, and its packaging."""
 
 import ast
+import os
 import shutil
 import sys
 import venv
@@ -11,7 +12,7 @@ import pytest
 from tfdoctor.cli.main import COMMANDS
 from tfdoctor.diagnosis.catalog import all_rules
 
-from .harness import NEWEST, ROOT, execute, tfdoctor
+from .harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
 
 PACKAGE = ROOT / "tfdoctor"
 MAY_IMPORT = {
@@ -100,3 +101,20 @@ def test_installed_elsewhere_it_diagnoses_the_example(tmp_path, source):
     example = shutil.copy(ROOT / "examples" / "crop.py", tmp_path)
     done = succeed(tmp_path / "venv/bin/tfdoctor", "run", "--python", NEWEST, example, cwd=tmp_path)
     assert "warning[graph-growth]" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("tfdoctor ti", "ticket"),
+        ("tfdoctor run --du", "--duration"),
+        ("tfdoctor run --ignore retr", "retracing"),
+        ("tfdoctor explain worker-", "worker-lag"),
+        ("tfdoctor report --format h", "html"),
+    ],
+)
+def test_shell_completion(words, offered):
+    script = f'eval "$(tfdoctor completion bash)"; COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}; '
+    script += '_tfdoctor_completion tfdoctor; echo "${COMPREPLY[@]}"'
+    path = f"{os.path.dirname(TFDOCTOR[0])}:{os.environ['PATH']}"
+    assert execute(["bash", "-c", script], env={"PATH": path}).stdout.split() == [offered]

@@ -1,6 +1,7 @@
 """loops.py NAME: for each line on stdin, runs one block of a tight loop and prints its seconds."""
 
 import itertools
+import os
 import sys
 import time
 
@@ -56,6 +57,10 @@ def turns():
         print(f"block {time.perf_counter() - start}", flush=True)
 
 
+if os.environ.get("LOOP_TOOL") == "profiler":
+    tf.profiler.experimental.start("profile")
+elif os.environ.get("LOOP_TOOL") == "tfdbg2":
+    tf.debugging.experimental.enable_dump_debug_info("dump")
 step = globals()[sys.argv[1]]()
 if step:
     for _ in turns():

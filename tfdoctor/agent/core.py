@@ -10,6 +10,7 @@ from _thread import RLock, get_ident
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
+from ..recording.layout import BEHAVIOUR_VARIABLES
 from ..recording.writer import Writer
 from . import internals
 from .callsites import CallSites, Site
@@ -124,6 +125,12 @@ class Agent:
     def _tensorflow_loaded(self, tensorflow: Any) -> None:
         self.tensorflow_version = self.attempt("process", internals.version, tensorflow) or "unknown"
         self.writer.event("tensorflow-loaded", version=self.tensorflow_version)
+        loaded = {name: vars(sys.modules[name.lower()]) for name in ("Keras", "NumPy") if sys.modules.get(name.lower())}
+        self.writer.event(
+            "setup",
+            versions={name: str(names["__version__"]) for name, names in loaded.items() if "__version__" in names},
+            variables={name: os.environ[name] for name in BEHAVIOUR_VARIABLES if name in os.environ},
+        )
         self.hooks.report_missing("tensorflow")
         for package in internals.KERAS_PACKAGES:
             self.imports.after(package, lambda _, name=package: self.hooks.report_missing(name))  # type: ignore[misc]

@@ -1,25 +1,23 @@
-"""Samples eager ops: the first few of each type, then ever fewer. This is the hottest path."""
+"""Records where the sampled eager ops ran, and which of them send data to the host and back."""
 
 from __future__ import annotations
 
 import functools
+from time import perf_counter
 from typing import Any, Callable, Iterator
 
 from ..recording import protos
 from ..recording.writer import Counters
 from . import internals
 from .core import Agent
-from .hooks import disguised
-from .imports import drop_own_frame
+from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .placement import Placements
 from .runtime import Runtime
 from .steps import Steps
 from .tensors import is_host, local_request, satisfies, short_device, static_bytes
 
-# Each type's gap between looks grows with its count, up to this. A prime avoids beating with loops.
-MAX_GAP = 1021
-# The gap is the count over this. With a GPU the looks also pace the samples of its memory.
+# The gap between looks at an op type is its count over this. With a GPU the looks also pace the samples of its memory.
 THINNING, THINNING_WITH_GPU = 4, 24
 MAX_RECORDS = 600
 # After an op that copied from a GPU, this many ops are looked at to see whether its result goes back.
@@ -34,81 +32,46 @@ class EagerOps:
         self._steps = steps
         self._usage = usage
         self._placements = placements
-        # For each op type, how many more calls pass unseen.
-        self._skips: dict[str, int] = {}
-        # For each op type, the calls up to its last look, and the skips granted then.
-        self._totals: dict[str, tuple[int, int]] = {}
+        self._sampling = EagerSampling(agent)
         self._records: dict[object, Counters] = {}
         self._scopes: set[object] = set()
         self._on_host: dict[int, tuple[Counters, int]] = {}
         self._following = 0
-        agent.after_fork += [self._skips.clear, self._records.clear, self._on_host.clear, self._scopes.clear]
+        agent.after_fork += [self._records.clear, self._on_host.clear, self._scopes.clear]
         agent.hooks.replace(internals.EAGER_OP, lambda original: self._sampled(original, None))
         agent.hooks.replace(internals.EAGER_OP_FALLBACK, lambda original: self._sampled(original, 2))
         agent.hooks.around(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
 
     def _sampled(self, original: Callable[..., Any], position: int | None) -> Callable[..., Any]:
-        skips = self._skips
         look = self._agent.hooks.wrap("placement", original, self._looking, self._looked)
-        # Until the version is known, every call gets a look.
-        index = position or 0
+        return self._sampling.wrap(original, look, position)
 
-        def settle(_: object) -> None:
-            nonlocal index
-            index = position or internals.eager_op_position()
-
-        def hook(*args: Any) -> Any:
-            try:
-                op_type = args[index]
-                left = skips.get(op_type)
-                if left:
-                    skips[op_type] = left - 1
-                    return original(*args)
-                return look(*args)
-            except BaseException as error:
-                drop_own_frame(error)
-                raise
-
-        self._agent.imports.after("tensorflow.python.framework.versions", settle)
-        return disguised(hook, original)
-
-    def _looking(self, *args: Any) -> tuple[str, tuple[Any, ...]] | None:
+    def _looking(self, *args: Any) -> tuple[str, tuple[Any, ...], float] | None:
         key, arguments = internals.eager_op_call(args)
         op_type = _text(key)
         if op_type.startswith("__"):
-            # A function call, which is observed elsewhere. A trace per call must not fill the table.
-            if len(self._skips) < 10 * MAX_RECORDS:
-                self._skips[key] = 1 << 60
+            # A function call, which is observed elsewhere.
+            self._sampling.ignore(key)
             return None
         # The garbage collector runs these, whatever the script does.
         if not op_type.startswith(("Destroy", "Delete")):
             self._agent.announce_use(f"runs the eager op {op_type}")
-        return key, arguments
+        return key, arguments, perf_counter()
 
-    def _looked(self, token: tuple[str, tuple[Any, ...]], result: Any) -> None:
-        key, arguments = token
-        op_type, calls = _text(key), self._advance(key)
+    def _looked(self, token: tuple[str, tuple[Any, ...], float], result: Any) -> None:
+        key, arguments, started = token
+        op_type, seconds = _text(key), perf_counter() - started
+        thinning = THINNING_WITH_GPU if self._runtime.has_gpu else THINNING
+        calls = self._sampling.advance(key, None if self._following else thinning)
+        self._following = max(self._following - 1, 0)
+        if op_type.startswith("Collective"):
+            self._steps.inside_seconds += seconds * calls
         inputs, outputs = list(_tensors(arguments)), list(_tensors([result]))
         device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
         if device is not None:
             self._place(op_type, device, inputs, outputs, arguments, calls)
         for listener in self._steps.listeners:
             listener()
-
-    def _advance(self, op_type: str) -> int:
-        """Set the gap to this type's next look, and return how many calls this look stands for."""
-        total, granted = self._totals.get(op_type, (0, 0))
-        calls = granted + 1
-        thinning = THINNING_WITH_GPU if self._runtime.has_gpu else THINNING
-        gap = 0 if self._following else min((total + calls) // thinning, MAX_GAP)
-        self._following = max(self._following - 1, 0)
-        self._totals[op_type], self._skips[op_type] = (total + calls, gap), gap
-        return calls
-
-    def _look_at_next_ops(self) -> None:
-        for op_type, (total, granted) in list(self._totals.items()):
-            self._totals[op_type] = (total, granted - self._skips.get(op_type, 0))
-            self._skips[op_type] = 0
 
     def _place(
         self, op_type: str, device: str, inputs: list[Any], outputs: list[Any], arguments: Any, calls: int
@@ -163,7 +126,7 @@ class EagerOps:
             # Following every time would keep a loop with such an op under a close look for good.
             if from_gpu is not None and from_gpu.runs < 1000:
                 self._following = FOLLOWED_OPS
-                self._look_at_next_ops()
+                self._sampling.look_at_next_ops()
 
     def _entering_scope(self, scope: Any) -> Any:
         name = scope._device_name
@@ -171,7 +134,7 @@ class EagerOps:
 
     def _entered_scope(self, scope: Any, _: None) -> None:
         self._scopes.add(scope._device_name)
-        self._look_at_next_ops()
+        self._sampling.look_at_next_ops()
         requested, devices = local_request(scope._device_name), self._runtime.eager_devices
         # XLA's and a strategy's composite devices are in no list.
         if not devices or not requested or not requested.startswith(("CPU", "GPU", "TPU")):

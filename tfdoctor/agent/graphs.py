@@ -68,6 +68,7 @@ class GraphState:
         self.variables = GraphVariables()
         self.constant_bytes = 0
         self.has_iterators = False
+        self.keeps_growing = False
         self.requests: dict[int, Request] = {}
         self.growth: dict[Site, Growth] = {}
         # Imported ops carry no stack of their own: (first index, end index, the importing site).
@@ -163,6 +164,7 @@ class Graphs:
             growth = state.growth[site] = Growth()
             growth.counters.first_run = state.counters.runs + 1
         growth.counters.times += 1
+        state.keeps_growing |= growth.counters.times > 1
         growth.counters.ops += ops
         growth.counters.last_run = state.counters.runs + 1
         if growth.counters.times == RECORD_FROM_TIMES:

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from ..recording.writer import MISSING, Counters, Series
 from . import internals
-from .calls import Calls
 from .callsites import Site
 from .core import Agent
 from .identity import StateByObject
 from .predictions import Prediction, Predictions
+from .steps import Steps
 
 MAX_SITES = 200
 MAX_DISTINCT = 100
@@ -54,10 +54,10 @@ class Use(NamedTuple):
 
 
 class Models:
-    def __init__(self, agent: Agent, calls: Calls) -> None:
+    def __init__(self, agent: Agent, steps: Steps) -> None:
         self._agent = agent
-        self._calls = calls
-        self._predictions = Predictions(agent, calls)
+        self._steps = steps
+        self._predictions = Predictions(agent, steps)
         self._states: StateByObject[ModelState] = StateByObject()
         self._sites: dict[Site, ModelSite] = {}
         # The threads that are inside a model's method or a load. What happens there is not the script's doing.
@@ -140,7 +140,6 @@ class Models:
 
     def _leave(self, *_: object) -> None:
         self._busy.discard(get_ident())
-        self._calls.timing = False
 
     def _used(self, use: Use, _: object) -> None:
         self._leave()
@@ -168,10 +167,13 @@ class Models:
             return None
         if self._last_loaded is not None:
             counters, calls = self._last_loaded
-            counters.uses += self._calls.count - calls
+            counters.uses += self._function_calls() - calls
             self._last_loaded = None
         self._busy.add(get_ident())
         return _file_identity(next(iter([*args, *kwargs.values()]), None)), perf_counter()
+
+    def _function_calls(self) -> float:
+        return float(self._steps.of("function call").counters.count)
 
     def _loaded(self, token: tuple[object, float], model: Any) -> None:
         self._leave()
@@ -181,7 +183,7 @@ class Models:
         # A SavedModel has no methods to observe, so the function calls up to the next load are its uses.
         if known is None and self._count(model, state) and state.site.record:
             self._identify(state, None)
-            self._last_loaded = (state.site.record[0], self._calls.count)
+            self._last_loaded = (state.site.record[0], self._function_calls())
 
 
 def _resident_bytes() -> float:

@@ -8,16 +8,19 @@ from typing import Any, Hashable
 from ..recording.writer import Counters
 from . import internals
 from .callsites import Site
+from .coasting import STEADY_AFTER, Lane
 from .core import Agent
 from .identity import StateByObject
 from .stages import Stage, Stages
-from .steps import Steps
+from .steps import StepCounter, Steps
 
 MAX_PIPELINES = 150
 # Asking for an element that is ready takes a fraction of this.
 SLOW_SECONDS = 0.001
 # The stage that is built anew is written at this many rebuilds.
 REPORT_AT = 5
+# An iterator that gives only a few elements must be seen to its end.
+_OWN_LOOKS = 8
 _COUNTERS = (
     "iterators",
     "rebuilt",
@@ -33,12 +36,16 @@ _COUNTERS = (
 )
 
 
-class IteratorState:
-    def __init__(self, counters: Counters) -> None:
+class IteratorState(Lane):
+    def __init__(self, counters: Counters, steps: StepCounter) -> None:
         self.counters = counters
         self.asked = 0.0
-        # When the last element came. The first is not timed, since it starts the pipeline.
-        self.served = 0.0
+        self.looks = 0
+        self._steps = steps
+
+    def credit(self, steps: int) -> None:
+        self.counters.elements += steps
+        self._steps.step(steps)
 
 
 class Pipelines:
@@ -92,26 +99,31 @@ class Pipelines:
             counters.rebuilt += 1
             if counters.rebuilt == REPORT_AT:
                 self._agent.writer.event("pipeline-rebuilt", number=number, stack=self._agent.stack(new[0].site))
-        return self._iterators.put(iterator, IteratorState(counters))
+        return self._iterators.put(iterator, IteratorState(counters, self._steps.of("iterator element")))
 
     def _asking(self, iterator: Any) -> IteratorState | None:
-        state = self._iterators.by_id.get(id(iterator), False)
-        if state is False:
-            state = self._follow(iterator, vars(iterator).get("_dataset"))
-        if not isinstance(state, IteratorState) or not internals.module("eager.context").executing_eagerly():
+        state = self._iterators.by_id.get(id(iterator))
+        if state is not None and state.left > 0:
+            state.left -= 1
             return None
+        if state is None and id(iterator) not in self._iterators.by_id:
+            state = self._follow(iterator, vars(iterator).get("_dataset"))
+        if state is None or not internals.module("eager.context").executing_eagerly():
+            return None
+        state.looks += 1
+        self._steps.coasting.look(state, steady=state.looks > _OWN_LOOKS and state.counters.elements >= STEADY_AFTER)
         state.asked = perf_counter()
         return state
 
-    def _served(self, state: IteratorState, _: object) -> None:
-        now, counters = perf_counter(), state.counters
-        counters.elements += 1
-        if state.served:
-            count_wait(counters, now - state.asked, now - state.served)
-        else:
-            counters.setup_seconds += now - state.asked
-        state.served = now
-        self._steps.of("iterator element").step()
+    @staticmethod
+    def _served(state: IteratorState, _: object) -> None:
+        waited = perf_counter() - state.asked
+        # The first element starts the pipeline, and the time from it to the second still holds that.
+        if state.looks == 1:
+            state.counters.setup_seconds += waited
+        elif state.looks > 2:
+            count_wait(state.counters, waited, state.step_seconds)
+        state.credit(1)
 
     @staticmethod
     def _ended(state: IteratorState, _: BaseException) -> None:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ..recording.writer import Counters
 from . import internals
-from .calls import Calls
 from .callsites import Site
 from .core import Agent
+from .steps import Steps
 
 MAX_SITES = 200
 # Twice Keras's default batch.
@@ -25,9 +25,9 @@ class Prediction(NamedTuple):
 
 
 class Predictions:
-    def __init__(self, agent: Agent, calls: Calls) -> None:
+    def __init__(self, agent: Agent, steps: Steps) -> None:
         self._agent = agent
-        self._calls = calls
+        self._steps = steps
         # The counters, and when the line's first call ended.
         self._sites: dict[Site, tuple[Counters, float]] = {}
         agent.after_fork.append(self._sites.clear)
@@ -36,8 +36,7 @@ class Predictions:
         # In graph mode predict builds no pipeline, and costs no more than a session run.
         if not internals.module("eager.context").executing_eagerly():
             return None
-        self._calls.timing = True
-        return Prediction(self._agent.sites.here(), _rows(x), self._calls.timed_seconds, perf_counter())
+        return Prediction(self._agent.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
 
     def finish(self, prediction: Prediction) -> None:
         now, line = perf_counter(), prediction.site[:1]
@@ -56,7 +55,7 @@ class Predictions:
             counters.small_calls += 1
             counters.small_rows += prediction.rows
             counters.seconds += seconds
-            counters.overhead_seconds += seconds - (self._calls.timed_seconds - prediction.timed_before)
+            counters.overhead_seconds += seconds - (self._steps.inside_seconds - prediction.timed_before)
 
 
 def _rows(x: Any) -> int | None:

@@ -7,11 +7,13 @@ from time import perf_counter
 from typing import Any, Callable, Iterable, Sequence
 
 from . import internals
+from .coasting import STEADY_AFTER, Lane
 from .core import Agent
 from .feeds import LARGE_FEED_BYTES, Feeds
-from .graphs import Growth
-from .hooks import Rewrite
+from .graphs import MAX_REQUESTS_PER_GRAPH, Growth, Request
+from .hooks import Rewrite, disguised
 from .identity import StateByObject
+from .imports import drop_own_frame
 from .run_metadata import Capture
 from .session_placement import SessionPlacement
 from .session_waits import SessionWaits
@@ -23,14 +25,44 @@ from .tensors import ops_of
 EXAMINED_RUNS = 16
 
 
+class RunLane(Lane):
+    """One session's runs of one set of fetches. Those that pass unseen count as the last that was seen."""
+
+    def __init__(self, state: SessionState, request: Request, steps: StepCounter) -> None:
+        self._group = state.group
+        self._graph = state.graph
+        self.request = request
+        self._steps = steps
+        self.fed_bytes = self.fetched_bytes = 0
+        # How many runs in a row have moved just these bytes.
+        self.alike = 0
+
+    def credit(self, steps: int) -> None:
+        self._group.fetched_bytes += steps * self.fetched_bytes
+        self.count(steps)
+
+    def count(self, runs: int) -> None:
+        self._group.runs += runs
+        self._group.fed_bytes += runs * self.fed_bytes
+        self._graph.counters.runs += runs
+        self.request.counters.runs += runs
+        self._steps.step(runs)
+
+    def fetched(self, amount: int) -> None:
+        if amount != self.fetched_bytes:
+            self.alike, self.fetched_bytes = 0, amount
+            self.settle()
+        self._group.fetched_bytes += amount
+
+
 class ExaminedRun:
     """A run that is timed: an early one, one after the graph grew, or one due in a series."""
 
     def __init__(self, state: SessionState, growths: list[Growth]) -> None:
         self.state = state
-        self.group = state.group
         self.growths = growths
         self.first = state.examined_runs == 1
+        self.lane: RunLane
         self.number = 0.0
         self.started = 0.0
         self.capture: Capture | None = None
@@ -46,13 +78,13 @@ class Runs:
         self._sessions = sessions
         self._states = sessions.states.by_id
         self._feeds = Feeds(agent)
-        self._all_steps = steps
-        self._steps: StepCounter
+        self._steps = steps
         self._callables: StateByObject[list[Any]] = StateByObject()
+        sessions.before_close.append(lambda *_: steps.coasting.settle())
         hooks = agent.hooks
         hooks.around(internals.SESSION_CALLABLE_INIT, self._preparing_callable)
         hooks.around(internals.SESSION_RUN, self._running, self._ran, self._failed)
-        hooks.around(internals.SESSION_RESULTS, self._building_results)
+        hooks.replace(internals.SESSION_RESULTS, self._watch_results)
         hooks.around(internals.SESSION_CALLABLE, self._calling, self._ran)
         hooks.around(internals.SESSION_MAKE_CALLABLE, self._making_callable, self._made_callable)
 
@@ -60,46 +92,54 @@ class Runs:
         self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *buffers: Any
     ) -> Any:
         state = self._states.get(id(session))
-        token: Any = state
         # Near enough to tell sets of fetches apart, at a fraction of the cost of hashing them.
         key = id(targets[-1] if targets else fetches[-1] if fetches else None) + len(fetches)
-        if (
-            state is None
-            or state.settled_version != session._graph.version
-            or key not in state.graph.requests
-            or state.graph.counters.runs + 1 >= state.graph.due
-        ):
-            token = self._examine(session, targets, fetches)
-            state = token.state
-            token.capture = self._capture(session, state, key, [*targets, *fetches], feeds, () if handle else buffers)
-        assert state is not None
-        state.graph.requests[key].counters.runs += 1
-        group = state.group
-        group.runs += 1
-        state.graph.counters.runs += 1
-        steps = self._steps
-        steps.counters.count += 1
-        if steps.counters.count >= steps.due:
-            steps.mark()
-        if feeds:
-            fed = 0
-            for array in feeds.values():
-                fed += array.nbytes
-            group.fed_bytes += fed
-            if fed >= LARGE_FEED_BYTES:
-                self._agent.attempt("feeds", self._feeds.compare, state.graph, feeds)
-        if token is not state:
-            token.number = state.graph.counters.runs
-            token.started = perf_counter()
-            if token.capture is not None:
-                return Rewrite((session, handle, targets, fetches, feeds, *token.capture.buffers), token)
-        return token
+        lane = None if state is None else state.lanes.get(key)
+        if lane is not None and lane.left > 0:
+            lane.left -= 1
+            return None
+        if lane is None or state is None or self._needs_examining(session, state, lane):
+            run = self._examine(session, targets, fetches)
+            state = run.state
+            request = state.graph.requests.get(key)
+            run.capture = self._capture(session, state, key, [*targets, *fetches], feeds, () if handle else buffers)
+            lane = run.lane = lane or self._add_lane(state, key, request or state.graph.requests[key])
+        else:
+            run = None
+        self._count(state, lane, feeds)
+        if run is None:
+            return lane
+        run.number, run.started = state.graph.counters.runs, perf_counter()
+        return Rewrite((session, handle, targets, fetches, feeds, *run.capture.buffers), run) if run.capture else run
+
+    def _needs_examining(self, session: Any, state: SessionState, lane: RunLane) -> bool:
+        self._steps.coasting.look(lane, steady=lane.alike >= STEADY_AFTER and not state.graph.keeps_growing)
+        graph = state.graph
+        return bool(state.settled_version != session._graph.version or graph.counters.runs + 1 >= graph.due)
+
+    def _add_lane(self, state: SessionState, key: int, request: Request) -> RunLane:
+        if len(state.lanes) >= MAX_REQUESTS_PER_GRAPH:
+            state.lanes.clear()
+        lane = state.lanes[key] = RunLane(state, request, self._steps.of("session run"))
+        return lane
+
+    def _count(self, state: SessionState, lane: RunLane, feeds: Any) -> None:
+        fed = 0
+        for array in feeds.values() if feeds else ():
+            fed += array.nbytes
+        lane.alike += 1
+        if fed != lane.fed_bytes or fed >= LARGE_FEED_BYTES:
+            lane.settle()
+            lane.alike, lane.fed_bytes = 0, fed
+        lane.count(1)
+        if fed >= LARGE_FEED_BYTES:
+            self._agent.attempt("feeds", self._feeds.compare, state.graph, feeds)
 
     def _ran(self, token: Any, results: Any) -> None:
-        if results:
-            token.group.fetched_bytes += _bytes_in(results)
-        if token.__class__ is ExaminedRun:
-            seconds = perf_counter() - token.started
+        is_examined = token.__class__ is ExaminedRun
+        seconds = perf_counter() - token.started if is_examined else 0.0
+        (token.lane if is_examined else token).fetched(_bytes_in(results) if results else 0)
+        if is_examined:
             if token.first:
                 token.state.site.counters.setup_seconds += seconds
             with self._agent.lock:
@@ -124,7 +164,6 @@ class Runs:
         agent, sessions, graph = self._agent, self._sessions, session.graph
         agent.announce_use("runs a session")
         with agent.lock:
-            self._steps = self._all_steps.of("session run")
             state = sessions.states.get(session) or sessions.register(session)
             growths = agent.attempt("graphs", sessions.graphs.take_stock, graph, state.graph) or []
             state.group.variable_bytes = max(state.group.variable_bytes, state.graph.variables.total_bytes)
@@ -138,13 +177,26 @@ class Runs:
                 state.settled_version = state.graph.version
         return ExaminedRun(state, growths)
 
-    def _building_results(self, handler: Any, session: Any, values: Sequence[Any]) -> None:
+    def _watch_results(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """A run that fetches only what it feeds gets here without having executed anything."""
-        if not values and handler._fetches and not handler._final_fetches and not handler._targets:
-            state = self._running(session, None, (), (), {})
-            fed = _bytes_in(handler._feeds.values())
-            state.group.fed_bytes += fed
-            self._ran(state, None)
+
+        def hook(handler: Any, session: Any, values: Sequence[Any]) -> Any:
+            if not values:
+                self._agent.attempt("sessions", self._note_idle_run, handler, session)
+            try:
+                return original(handler, session, values)
+            except BaseException as error:
+                drop_own_frame(error)
+                raise
+
+        return disguised(hook, original)
+
+    def _note_idle_run(self, handler: Any, session: Any) -> None:
+        if handler._fetches and not handler._final_fetches and not handler._targets:
+            run, fed = self._running(session, None, (), (), {}), _bytes_in(handler._feeds.values())
+            if run is not None:
+                self._ran(run, None)
+            self._states[id(session)].group.fed_bytes += fed
             self._feeds.note_idle_run(handler._fetches, fed)
 
     def _calling(self, callable_: Any, *arrays: Any, **_: Any) -> Any:

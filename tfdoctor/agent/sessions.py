@@ -55,6 +55,8 @@ class SessionState:
         self.closed = False
         self.devices: list[str] | None = None
         self.variables: set[str] = set()
+        # For each set of fetches, what lets its runs pass unseen.
+        self.lanes: dict[int, Any] = {}
 
 
 class Sessions:

@@ -19,6 +19,7 @@ COMMANDS = {
     "compare": "Show what a fix changed.",
     "ticket": "Make one redacted attachment for a support ticket.",
     "explain": "Explain a rule, or list the rules.",
+    "completion": "Print the script for a shell's completion.",
 }
 USAGE_STATUS = 2
 

@@ -3,8 +3,8 @@
 import functools
 import os
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -57,9 +57,9 @@ class Output:
 
         return diagnose(recording, self.ignore)
 
-    def write(self, report: Report, stream: IO[str]) -> None:
+    def write(self, report: Report, stream: IO[str], printed: Collection[Hashable] = ()) -> None:
         if self.file is None:
-            style = Style.for_stream(stream, self.verbose)
+            style = replace(Style.for_stream(stream, self.verbose), printed=printed)
             click.echo(render(report, self.format, style), stream, nl=False, color=style.colour)
             return
         try:

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -14,14 +15,26 @@ from ..launch.target import Mode, resolve_target
 from ..recording.model import Recording, UnusableInput
 from ..reporter.formats import render
 from ..reporter.style import Style
+from .meanwhile import Meanwhile
 from .output import Output, python_option, reporting, writable_file
 from .program import ProgramCommand, program_argument
+
+
+def _seconds(ctx: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    with suppress(ValueError):
+        if text is None or 0 < float(text) < float("inf"):
+            return None if text is None else float(text)
+    raise UnusableInput(f"--duration takes a positive number of seconds, not {text}")
 
 
 @click.command("run", cls=ProgramCommand)
 @python_option
 @click.option("--record", metavar="DIR", type=click.Path(path_type=Path), help="Keep the recording in DIR.")
 @click.option("--placement-log", metavar="FILE", type=click.Path(), help="Write every placed op to FILE.")
+@click.option(
+    "--duration", metavar="SECONDS", callback=_seconds, help="Also report after this long; the program goes on."
+)
+@click.option("--live", is_flag=True, help="Print each finding as it becomes certain.")
 @program_argument
 @reporting
 def command(
@@ -29,6 +42,8 @@ def command(
     python: str | None,
     record: Path | None,
     placement_log: str | None,
+    duration: float | None,
+    live: bool,
     mode: Mode,
     program: tuple[str, ...],
 ) -> None:
@@ -44,32 +59,38 @@ def command(
     target = resolve_target(mode, program, python)
     log = writable_file(placement_log) if placement_log else None
     folder = new_recording(record)
-    launch = supervise(target, folder, lambda: _prepare(output), log_placement=log is not None)
+
+    def deliver(report: Report) -> None:
+        _deliver(report, output, meanwhile.printed)
+
+    meanwhile = Meanwhile(output, duration, live, deliver)
+    launch = supervise(target, folder, lambda: _prepare(output), meanwhile, log_placement=log is not None)
     if log is not None:
         try:
             write_placement_log(folder, log)
         except OSError as error:
             click.echo(f"tfdoctor: cannot write {log}: {error.strerror}", err=True)
     report = output.diagnose(Recording([launch]))
-    _deliver(report, output)
+    deliver(report)
     sys.exit(launch.manifest.exit_status or output.status(report))
 
 
 def _prepare(output: Output) -> None:
     """Work that would otherwise delay the report."""
     all_rules()
+    import_module("tfdoctor.diagnosis.engine")
     all_tables()
     import_module(f"tfdoctor.reporter.as_{output.format}")
     prune_cache()
 
 
-def _deliver(report: Report, output: Output) -> None:
+def _deliver(report: Report, output: Output, printed: Collection[Hashable]) -> None:
     """A report that cannot be written must not hide the program's exit status."""
     with suppress(OSError):
         if output.file is None and output.format == "text":
             click.echo(err=True)
         try:
-            output.write(report, sys.stderr)
+            output.write(report, sys.stderr, printed)
         except UnusableInput as error:
             text = render(report, "text", Style.for_stream(sys.stderr, output.verbose))
             click.echo(f"tfdoctor: {error}; here is the report\n\n{text}", err=True, nl=False)

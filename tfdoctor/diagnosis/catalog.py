@@ -35,6 +35,8 @@ class Rule:
     tables: tuple[str, ...] = ()
     # The commands whose facts it judges.
     subjects: tuple[str, ...] = ("run",)
+    # It judges a trend, which may yet level off while the program runs.
+    is_trend: bool = False
     # How it judges a log. By default, each known message that belongs to it is a finding.
     check_log: Callable[[Recording], Iterable[Finding]] | None = None
 

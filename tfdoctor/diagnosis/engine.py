@@ -110,8 +110,7 @@ def _one_per_cause(findings: list[Finding]) -> list[Finding]:
     """The same line in many graphs, processes or workers is one cause. The worst case speaks for it."""
     merged: dict[object, Finding] = {}
     for finding in sorted(findings, key=_worst_first):
-        place = finding.location and (finding.location.file, finding.location.line)
-        kept = merged.setdefault((place, finding.cause), finding)
+        kept = merged.setdefault(finding.key, finding)
         kept.processes = sorted({*kept.processes, *finding.processes})
     return list(merged.values())
 

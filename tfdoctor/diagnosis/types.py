@@ -1,7 +1,8 @@
 """What a diagnosis is made of. The reporter knows these types and nothing else of diagnosis."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from ..recording.events.base import Frame
@@ -54,6 +55,12 @@ class Finding:
     @property
     def location(self) -> Location | None:
         return self.stack[0] if self.stack else None
+
+    @property
+    def key(self) -> Hashable:
+        """The same for one cause in any process, though each worker may keep the script in another folder."""
+        line = self.location
+        return self.rule, self.cause, line and (PureWindowsPath(line.file).name, line.line, line.source)
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,17 @@ def new_manifest(subject: str, python: str | None = None, command: list[str] | N
     )
 
 
-def supervise(target: Target, folder: Path, meanwhile: Callable[[], None], log_placement: bool = False) -> Launch:
-    """Run the target with this process's own streams and terminal. `meanwhile` is called once it has begun."""
+def supervise(
+    target: Target,
+    folder: Path,
+    on_start: Callable[[], None],
+    meanwhile: Callable[[Callable[[], Launch]], float | None],
+    log_placement: bool = False,
+) -> Launch:
+    """Run the target with this process's own streams and terminal.
+
+    `meanwhile` gets a reader of the recording so far, and returns the seconds until its next turn, if it wants one.
+    """
     manifest = new_manifest("run", target.python, target.command)
     _save(folder, manifest)
     watcher = Watcher(folder)
@@ -47,7 +56,10 @@ def supervise(target: Target, folder: Path, meanwhile: Callable[[], None], log_p
         script = _start(target, folder, settings)
         relay.attach(script)
         watcher.start()
-        meanwhile()
+        on_start()
+        while script.poll() is None and (pause := meanwhile(lambda: read_launch(folder, manifest))) is not None:
+            with suppress(subprocess.TimeoutExpired):
+                script.wait(pause)
         status = script.wait()
     manifest.ended = time.time()
     manifest.exit_status = status if status >= 0 else 128 - status

@@ -20,7 +20,7 @@ _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[KMGT]i)?B\b|[um]?s\b)")
 
 
 def render(report: Report, style: Style) -> str:
-    blocks = [render_finding(finding, style) for finding in report.findings]
+    blocks = [render_finding(finding, style) for finding in report.findings if finding.key not in style.printed]
     blocks += [_table(table, report, style) for table in phrases.shown_tables(report, style)]
     blocks.append(_summary(report, style))
     for advice in report.advice:
@@ -28,8 +28,7 @@ def render(report: Report, style: Style) -> str:
             _wrap(advice.text, "", style),
             "\n".join(f"    {printable(line)}".rstrip() for line in advice.snippet),
         ]
-    text = "\n\n".join(filter(None, blocks)) + "\n"
-    return text if style.unicode else text.encode("ascii", "backslashreplace").decode()
+    return style.encodable("\n\n".join(filter(None, blocks)) + "\n")
 
 
 def render_finding(finding: Finding, style: Style) -> str:

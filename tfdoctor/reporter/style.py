@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import IO
 
@@ -16,6 +17,11 @@ class Style:
     colour: bool = False
     unicode: bool = True
     width: int = MAX_WIDTH
+    # The keys of findings that have been printed there already.
+    printed: Collection[Hashable] = ()
+
+    def encodable(self, text: str) -> str:
+        return text if self.unicode else text.encode("ascii", "backslashreplace").decode()
 
     @classmethod
     def for_stream(cls, stream: IO[str], verbose: bool) -> "Style":

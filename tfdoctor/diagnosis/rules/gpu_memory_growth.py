@@ -62,5 +62,6 @@ RULE = Rule(
     summary="device memory in use climbs step after step",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("gpu-memory", "devices"),
 )

@@ -80,5 +80,6 @@ RULE = Rule(
     summary="resident memory climbs without levelling off, and no other rule explains it",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("sampling",),
 )

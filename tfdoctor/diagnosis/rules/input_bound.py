@@ -53,7 +53,7 @@ def check(recording: Recording) -> Iterator[Finding]:
 
 
 def _untimed(pipeline: Pipeline) -> bool:
-    return not pipeline.timed and pipeline.elements > pipeline.iterators
+    return not pipeline.timed and pipeline.elements > 2 * pipeline.iterators
 
 
 def _starves(pipeline: Pipeline) -> bool:
@@ -124,5 +124,6 @@ RULE = Rule(
     summary="steps spend much of their time waiting for data",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("pipelines",),
 )

@@ -124,5 +124,6 @@ RULE = Rule(
     summary="models are built or loaded in a loop, and memory piles up or each serves only a call or two",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("keras", "sampling"),
 )

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from ...recording.events.base import Stack
 from ...recording.events.process import Crash, KilledForMemory, LineSeen, ProcessEnded
 from ...recording.model import Launch, Process, Recording
-from ..catalog import Rule, Unknown
+from ..catalog import NotApplicable, Rule, Unknown
 from ..known_messages import MATTERS
 from ..types import Fact, Finding
-from ..units import MIB, duration, size
+from ..units import MIB, count, duration, size
 
 EXPLANATION = """\
 A process that dies by a signal leaves no traceback. tfdoctor's recording is current to the last
@@ -37,16 +37,19 @@ def check(recording: Recording) -> Iterator[Finding]:
         for crash in crashes:
             process = next((one for one in processes if one.start.pid == crash.pid), None)
             yield _finding(launch, process, crash.signal, crash.stack)
-        unended = [process for process in processes if not process.last(ProcessEnded)]
+        cut_off = [process for process in processes if not process.last(ProcessEnded)]
         # A shell in between reports its child's signal as 128 + N.
         signal = launch.manifest.signal or (
-            _BY_NUMBER.get((launch.manifest.exit_status or 0) - 128) if unended else None
+            _BY_NUMBER.get((launch.manifest.exit_status or 0) - 128) if cut_off else None
         )
-        for_memory = unended and launch.manifest.exit_status and launch.watcher.last(KilledForMemory)
+        for_memory = cut_off and launch.manifest.exit_status and launch.watcher.last(KilledForMemory)
         if not crashes and (signal in _BY_NUMBER.values() or for_memory):
-            yield _finding(launch, max(unended, key=_peak, default=None), signal or "SIGKILL", ())
-    if any(launch.manifest.ended is None for launch in recording.launches):
-        raise Unknown("the program had not ended, or tfdoctor was killed with it")
+            yield _finding(launch, max(cut_off, key=_peak, default=None), signal or "SIGKILL", ())
+    unended = sum(launch.manifest.ended is None for launch in recording.launches)
+    if unended == len(recording.launches):
+        raise NotApplicable("no end was recorded")
+    if unended:
+        raise Unknown(f"no end was recorded for {count(unended, 'worker')}: still running, or killed with tfdoctor")
 
 
 def _peak(process: Process) -> int:

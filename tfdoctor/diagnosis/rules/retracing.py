@@ -126,5 +126,6 @@ RULE = Rule(
     summary="a function is traced again and again",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("functions",),
 )

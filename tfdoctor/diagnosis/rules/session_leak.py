@@ -54,6 +54,7 @@ RULE = Rule(
     summary="open sessions pile up",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("sessions",),
     tables=("sessions",),
 )

@@ -73,5 +73,6 @@ RULE = Rule(
     summary="a compiled function is compiled again and again for new shapes",
     explanation=EXPLANATION,
     check=check,
+    is_trend=True,
     needs=("functions", "xla"),
 )

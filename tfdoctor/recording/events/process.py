@@ -21,6 +21,13 @@ class TensorflowLoaded(Event, kw_only=True):
     version: str
 
 
+class Setup(Event, kw_only=True):
+    """The libraries' versions and the variables, as they stood once TensorFlow was imported."""
+
+    versions: dict[str, str] = {}
+    variables: dict[str, str] = {}
+
+
 class Task(Event, kw_only=True):
     name: str
 
@@ -73,6 +80,8 @@ class CountersUnmapped(Event, kw_only=True):
 class StepPoint(Struct):
     step: int
     time: float
+    # So far, in function calls and eager collective ops.
+    inside_seconds: float = 0.0
 
 
 class Steps(Event, kw_only=True):

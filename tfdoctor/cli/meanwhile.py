@@ -1,0 +1,62 @@
+"""Reports on a script that is still running: once for `--duration`, and finding by finding for `--live`."""
+
+import sys
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+
+import click
+
+from ..diagnosis.catalog import all_rules
+from ..diagnosis.types import Report
+from ..recording.model import Launch, Recording, UnusableInput
+from ..reporter.style import Style
+from .output import Output
+
+POLL_SECONDS = 1.0
+# Looking is spaced out so as to take no more than this share of a core.
+MAX_LOAD = 0.02
+# A finding must stand for this long. One of a trend must stand for as long again as it took to appear.
+STEADY_SECONDS = 1.0
+TREND_SECONDS = (3.0, 60.0)
+
+
+class Meanwhile:
+    def __init__(self, output: Output, duration: float | None, live: bool, deliver: Callable[[Report], None]) -> None:
+        self._output = output
+        self._deliver = deliver
+        self._live = live
+        self._started = time.monotonic()
+        self._due = None if duration is None else self._started + duration
+        self._since: dict[Hashable, float] = {}
+        self.printed: set[Hashable] = set()
+
+    def __call__(self, read: Callable[[], Launch]) -> float | None:
+        """Returns the seconds until it wants to be called again, if ever."""
+        began = time.monotonic()
+        is_due = self._due is not None and began >= self._due
+        self._due = None if is_due else self._due
+        with suppress(UnusableInput, OSError):
+            if self._live or is_due:
+                report = self._output.diagnose(Recording([read()]))
+                if self._live:
+                    self._print_certain(report, began)
+                if is_due:
+                    self._deliver(report)
+        now = time.monotonic()
+        waits = [max(POLL_SECONDS, min(now - began, 1) / MAX_LOAD)] * self._live
+        return min([*waits, *([] if self._due is None else [max(self._due - now, 0)])], default=None)
+
+    def _print_certain(self, report: Report, now: float) -> None:
+        from ..reporter.as_text import render_finding
+
+        findings = [finding for finding in report.findings if finding.severity != "note"]
+        self._since = {finding.key: self._since.get(finding.key, now) for finding in findings}
+        for finding in findings:
+            since = self._since[finding.key]
+            trend = min(max(since - self._started, TREND_SECONDS[0]), TREND_SECONDS[1])
+            needed = trend if all_rules()[finding.rule].is_trend else STEADY_SECONDS
+            if finding.key not in self.printed and now - since >= needed:
+                self.printed.add(finding.key)
+                style = Style.for_stream(sys.stderr, self._output.verbose)
+                click.echo(f"\n{style.encodable(render_finding(finding, style))}\n", err=True, color=style.colour)
