@@ -5,6 +5,7 @@ import msgspec
 from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import ProcessStarted, TensorflowLoaded
+from tfdoctor.recording.events.threads import MemoryUse
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Launch, Manifest, Recording, Stream
 from tfdoctor.recording.writer import Writer
@@ -23,7 +24,9 @@ def stream(*events, pid=100, version="2.22.0", host="box"):
 
 def launch(*streams, watcher=(), **manifest):
     fields = {"command": ["python", "train.py"], "started": 0.0, "ended": 60.0, "exit_status": 0, **manifest}
-    return Launch(Manifest(**fields), Stream(watcher), list(streams))
+    sampled = any(isinstance(event, MemoryUse) for event in watcher)
+    unmoved = [MemoryUse(pid=100)] * bool(streams and not sampled)
+    return Launch(Manifest(**fields), Stream([*watcher, *unmoved]), list(streams))
 
 
 def saved(folder, *launches):

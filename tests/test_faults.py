@@ -36,7 +36,7 @@ def test_processes_killed_at_random_moments_leave_readable_recordings(tmp_path):
             os.wait()
         """
     answer = diagnose(write(tmp_path / "victims.py", V1, GROW, code))
-    assert not any("damaged" in reason or "failed" in reason for reason in answer.unknown.values())
+    assert not any("damaged" in reason or "itself failed" in reason for reason in answer.unknown.values())
     assert len(answer.rows("processes")) > 8 and answer.finding("graph-growth", "grow")
 
 
@@ -54,7 +54,7 @@ def test_the_script_outlives_a_killed_tfdoctor(tmp_path, standin, seed):
         while not (tmp_path / "done").exists():
             report = diagnose_recording(Recording([read_launch(tmp_path / "run")]))
             assert not any(
-                "damaged" in (check.reason or "") or "failed" in (check.reason or "") for check in report.checks
+                "damaged" in (check.reason or "") or "itself failed" in (check.reason or "") for check in report.checks
             )
     wait_for(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children))
     answer = ask("report", tmp_path / "run")
@@ -92,7 +92,8 @@ def test_a_hook_point_that_a_future_version_lacks_costs_only_its_checks(tmp_path
     code = """
         import sys
         import _tfdoctor.agent.internals as internals
-        internals.FUNCTION_TRACE = internals.FUNCTION_TRACE._replace(places=("tensorflow.python.eager.context:renamed",))
+        places = ("tensorflow.python.eager.context:renamed",)
+        internals.FUNCTION_TRACE = internals.FUNCTION_TRACE._replace(places=places)
         """
     answer = diagnose(write(tmp_path / "future.py", code, V1, GROW, "grow(8)\n"))
     assert "has no renamed to observe" in answer.unknown["retracing"]

@@ -48,7 +48,7 @@ def test_steady_functions_iterators_and_eager_ops_are_still_counted(tmp_path, py
             x * x
         for _ in range(400):
             tf.sqrt(x)
-        tf.matmul(x, x)
+        x + tf.ones([3])
         """,
     )
     answer = diagnose(script, python=python, status=1)

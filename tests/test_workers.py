@@ -40,7 +40,8 @@ def start_job(tmp_path):
         if process.poll() is None:
             for member in (*psutil.Process(process.pid).children(recursive=True), process):
                 member.kill()
-        process.communicate()
+        process.wait()
+        process.stdout.close()
 
 
 def test_a_slow_worker_of_a_real_job(start_job, tmp_path):

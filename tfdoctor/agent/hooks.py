@@ -19,6 +19,10 @@ OnFault = Callable[[str, object], None]
 _REEXPORTERS = ("tensorflow", "keras", "tf_keras")
 
 
+# What `before` returns to hear of the call again only if it fails.
+ONLY_FAILURE = object()
+
+
 class Rewrite:
     """What `before` returns to have the call made with other positional arguments."""
 
@@ -84,7 +88,7 @@ class Hooks:
                         on_fault(area, fault)
                 drop_own_frame(error)
                 raise
-            if token is not None and after is not None:
+            if token is not None and token is not ONLY_FAILURE and after is not None:
                 try:
                     replacement = after(token, result)
                     if replacement is not None:

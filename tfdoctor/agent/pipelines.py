@@ -10,6 +10,7 @@ from . import internals
 from .callsites import Site
 from .coasting import STEADY_AFTER, Lane
 from .core import Agent
+from .hooks import ONLY_FAILURE
 from .identity import StateByObject
 from .stages import Stage, Stages
 from .steps import StepCounter, Steps
@@ -55,6 +56,7 @@ class Pipelines:
         self.stages = Stages(agent)
         self._records: dict[Hashable, tuple[int, Counters]] = {}
         self._iterators: StateByObject[IteratorState | None] = StateByObject()
+        self._unseen: IteratorState
         agent.after_fork += [self._records.clear, self._iterators.clear]
         agent.hooks.around(internals.ITERATOR_INIT, self._starting, self._started)
         agent.hooks.around(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
@@ -101,11 +103,12 @@ class Pipelines:
                 self._agent.writer.event("pipeline-rebuilt", number=number, stack=self._agent.stack(new[0].site))
         return self._iterators.put(iterator, IteratorState(counters, self._steps.of("iterator element")))
 
-    def _asking(self, iterator: Any) -> IteratorState | None:
+    def _asking(self, iterator: Any) -> object:
         state = self._iterators.by_id.get(id(iterator))
         if state is not None and state.left > 0:
             state.left -= 1
-            return None
+            self._unseen = state
+            return ONLY_FAILURE
         if state is None and id(iterator) not in self._iterators.by_id:
             state = self._follow(iterator, vars(iterator).get("_dataset"))
         if state is None or not internals.module("eager.context").executing_eagerly():
@@ -125,8 +128,11 @@ class Pipelines:
             count_wait(state.counters, waited, state.step_seconds)
         state.credit(1)
 
-    @staticmethod
-    def _ended(state: IteratorState, _: BaseException) -> None:
+    def _ended(self, state: IteratorState, _: BaseException) -> None:
+        if state is ONLY_FAILURE:
+            state = self._unseen
+            state.left += 1
+            state.settle()
         state.counters.exhausted += 1
 
 

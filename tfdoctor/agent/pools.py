@@ -148,10 +148,11 @@ class Pools:
         pools = creation.plan.new
         intra = pools[0] if pools and pools[0].kind == "intra-op" else None
         others = [pool for pool in pools if pool is not intra]
+        first_session = any(pool.kind == "session-inter-op" for pool in others)
 
         def expected() -> int:
             configured = creation.config.intra_op_parallelism_threads or len(usable_cpus())
-            idle = internals.idle_threads(creation.trigger == LISTING, intra is not None, configured)
+            idle = internals.idle_threads(creation.trigger == LISTING, intra is not None, first_session, configured)
             return idle + sum(pool.size or 0 for pool in pools)
 
         threads, named = creation.census.finish(expected()) if creation.census else ([], [])

@@ -27,16 +27,18 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
     rules = (
         _log_rules() if "logs" in subjects else [one for one in all_rules().values() if subjects & set(one.subjects)]
     )
-    rules = [rule for rule in rules if rule.name not in ignore]
     nothing = why_nothing_was_recorded(recording)
     results = [_apply(rule, recording, nothing) for rule in rules]
     findings = _roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
+    # Dropped only now, so that the symptoms of an ignored finding stay away with it.
+    findings = [finding for finding in findings if finding.rule not in ignore]
     standing = {finding.rule for finding in findings}
     checks = [
         Check(check.rule, "not-applicable", "another finding explains it")
         if check.status == "found" and check.rule not in standing
         else check
         for _, check in results
+        if check.rule not in ignore
     ]
     cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
     probing = "run" not in subjects

@@ -81,11 +81,11 @@ def is_version_1() -> bool:
     return release() < (2, 0)
 
 
-def idle_threads(listing: bool, first: bool, configured_size: int) -> int:
+def idle_threads(listing: bool, first: bool, first_session: bool, configured_size: int) -> int:
     """Threads that a call starts beside its pools. Before 2.4 each call also makes an XLA device."""
     if release() >= (2, 4):
         return 0
-    return (not listing) + first * (configured_size + 2)
+    return (not listing) + (configured_size + 2 if first else first_session)
 
 
 def new_raw_session(graph: Any, config: Any) -> Any:
