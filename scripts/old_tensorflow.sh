@@ -5,11 +5,11 @@ version=$1 folder=$2
 
 case $version in
   1.15) python=3.7 packages=(tensorflow==1.15.5 'protobuf<3.21') ;;
-  2.4) python=3.8 packages=(tensorflow-cpu==2.4.4) ;;
+  2.4) python=3.8 packages=(tensorflow-cpu==2.4.4 'protobuf<3.21') ;;
   2.10) python=3.10 packages=(tensorflow-cpu==2.10.1 'numpy<2') ;;
   2.13) python=3.11 packages=(tensorflow-cpu==2.13.1) ;;
   2.15) python=3.11 packages=(tensorflow-cpu==2.15.1) ;;
-  2.16) python=3.11 packages=(tensorflow-cpu==2.16.2) ;;
+  2.16) python=3.11 packages=(tensorflow-cpu==2.16.2 keras==3.3.3) ;;
   2.19) python=3.12 packages=(tensorflow-cpu==2.19.1) ;;
   cpu) python=3.13 packages=(tensorflow-cpu) ;;
   *) echo "no recipe for TensorFlow $version" >&2; exit 2 ;;
