@@ -18,7 +18,9 @@ DIGITS = "".join(f"{step}\n" for step in range(10))
 
 
 def traceback_in(stderr):
-    return stderr[stderr.index("Traceback (most recent call last)") :]
+    text = stderr[stderr.index("Traceback (most recent call last)") :]
+    # 2.4 lists an op's inputs in an order that changes from run to run.
+    return re.sub(r"(?m)^ \S+ \(defined at .*$", "", text)
 
 
 def test_a_self_describing_script_sees_no_difference(python):
@@ -111,3 +113,14 @@ def test_a_running_script_can_be_reported_on_and_outlives_a_killed_tfdoctor(tmp_
     assert live.alarms == ["graph-growth"]
     assert live.report["runs"][0]["exit_status"] is None
     assert ask("report", tmp_path / "live").rows("graphs")[0]["runs"] == 11
+
+
+def test_a_forked_child_keeps_the_scripts_own_signal_handler(tmp_path):
+    code = """
+        import os, signal
+        signal.signal(signal.SIGABRT, lambda *_: os._exit(5))
+        if os.fork() == 0:
+            os.kill(os.getpid(), signal.SIGABRT)
+        print(os.WEXITSTATUS(os.wait()[1]))
+        """
+    assert diagnose(write(tmp_path / "handler.py", V1, code)).done.stdout == "5\n"

@@ -17,7 +17,7 @@ from .harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
 PACKAGE = ROOT / "tfdoctor"
 MAY_IMPORT = {
     "recording": set(),
-    "agent": {"recording.layout", "recording.protos", "recording.writer"},
+    "agent": {"recording.layout", "recording.protos", "recording.secrets", "recording.writer"},
     "probes": {"recording"},
     "launch": {"recording", "probes"},
     "diagnosis": {"recording"},
@@ -28,7 +28,7 @@ MAY_IMPORT = {
 }
 IN_THE_SCRIPT = [
     PACKAGE / "__init__.py",
-    *(PACKAGE / "recording" / name for name in ("__init__.py", "layout.py", "protos.py", "writer.py")),
+    *(PACKAGE / "recording" / name for name in ("__init__.py", "layout.py", "protos.py", "secrets.py", "writer.py")),
     *(PACKAGE / "agent").rglob("*.py"),
 ]
 

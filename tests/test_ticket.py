@@ -139,6 +139,9 @@ PLACES = (
     "/home/{}/data",
     "C:\\Users\\{}\\data",
     "/Users/{}",
+    'token = f"{}"',
+    "password: str = '{}'",
+    'os.environ.get("API_TOKEN", "{}")',
 )
 
 
@@ -160,6 +163,8 @@ def test_a_secret_is_masked_where_it_is_named_and_wherever_else_it_stands(secret
         "/opt/tensorflow/annual.py",
         "KeyError: 'label'",
         "crop_to_bounding_box",
+        "token_ids = tf.constant(x); token = vocabulary[word]",
+        "127.0.0.1:2222 at my.long.module.py:1234",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -170,6 +175,7 @@ def test_ordinary_text_is_left_alone(text):
     ("message", "gone", "kept"),
     [
         ("bad: tf.Tensor([1.5 2.5], shape=(2,))", "2.5", "shape=(2,)"),
+        ("[1 2\n...\n77 78] in all", "78", "in all"),
         ("x = [[31 32]\n [33 34]] and shape [2,3]", "33", "[2,3]"),
         ("<tf.Tensor: numpy=0.125> [b'name' b'other']", "125", "tf.Tensor"),
         ('  File "a.py", line 3, in f\n    private()\n  File "b.py", line 4\nIt failed', "private", "It failed"),
@@ -178,6 +184,23 @@ def test_ordinary_text_is_left_alone(text):
 def test_values_and_source_are_taken_out_of_errors(message, gone, kept):
     text = without_source_and_data({"message": message}, ())["message"]
     assert gone not in text and kept in text
+
+
+@pytest.mark.parametrize(
+    ("command", "hidden"),
+    [
+        ("python3 -u -X dev -c X", True),
+        ("python -uc X", True),
+        ("srun bash -c X", True),
+        ("python train.py -c X", False),
+    ],
+)
+def test_code_on_the_command_line_is_dropped(command, hidden):
+    assert (without_source_and_data({"command": command.split()}, ())["command"][-1] == "<code>") == hidden
+
+
+def test_a_peers_address_is_masked():
+    assert Masker([], [], [], []).mask("worker7.corp.example:2222, 10.1.2.3:80") == "<address>:2222, <address>:80"
 
 
 def test_the_sample_of_version_1_opens_whole():

@@ -38,6 +38,32 @@ def traces_that_level_off():
 
 
 @scenario
+def a_function_for_each_fold():
+    for _ in range(10):
+        counter = Counter()
+        for _ in range(30):
+            counter.add(tf.ones([2]))
+
+
+@scenario
+def an_ensemble_of_saved_models():
+    module, folder = tf.Module(), tempfile.mkdtemp()
+    module.table = tf.Variable(tf.ones([6_000_000]))
+    module.double = tf.function(lambda x: x * 2, input_signature=[tf.TensorSpec([])])
+    tf.saved_model.save(module, folder)
+    for member in [tf.saved_model.load(folder) for _ in range(9)]:
+        member.double(1.0)
+
+
+@scenario
+def a_fed_width():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as sess:
+        width = tf.constant(4, tf.int64)
+        data = tf.data.Dataset.range(4).map(lambda n: n, num_parallel_calls=width)
+        sess.run(tf.compat.v1.data.make_initializable_iterator(data).initializer, {width: 2})
+
+
+@scenario
 def compiled_buckets():
     norm = tf.function(lambda x: tf.reduce_sum(x * x), jit_compile=True, input_signature=[tf.TensorSpec([None])])
     for step in range(400):

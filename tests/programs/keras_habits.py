@@ -51,4 +51,19 @@ def folds_with_previews():
         model.predict_on_batch(ROWS[:1])
 
 
+@scenario
+def many_epochs_of_a_small_dataset():
+    data = tf.data.Dataset.from_tensor_slices((ROWS, ROWS[:, :1])).batch(32)
+    small_model().fit(data, epochs=22, verbose=0)
+
+
+@scenario
+def a_sweep_of_checkpoints():
+    folder, checkpoint = tempfile.mkdtemp(), tf.train.Checkpoint(model=small_model())
+    for path in [checkpoint.save(os.path.join(folder, "step")) for _ in range(9)]:
+        model = small_model()
+        tf.train.Checkpoint(model=model).restore(path).expect_partial()
+        model(ROWS)
+
+
 run_all()

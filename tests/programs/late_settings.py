@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import tensorflow as tf  # import
 from scenarios import run_all, scenario
@@ -19,7 +20,7 @@ def too_late():
     try:
         tf.config.threading.set_inter_op_parallelism_threads(3)  # caught
     except RuntimeError:
-        print("going on")
+        subprocess.run(["echo", "going on"])
 
 
 @scenario
@@ -30,7 +31,7 @@ def in_time():
     os.environ["CUDA_VISIBLE_DEVICES"] = "0"
     for card in "12":
         os.environ["CUDA_VISIBLE_DEVICES"] = card
-        subprocess.run(["true"])
+        subprocess.run([sys.executable, "-c", "pass"])
 
 
 run_all()

@@ -14,7 +14,7 @@ from .functions import Functions
 from .gpu_memory import GpuMemory
 from .graphs import Graphs
 from .imports import ImportWatcher
-from .last_words import LastLine
+from .last_line import LastLine
 from .late_settings import LateSettings
 from .models import Models
 from .op_usage import OpUsage
@@ -41,7 +41,7 @@ def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_a
     pipelines = Pipelines(agent, steps)
     Runs(agent, sessions, steps, SessionPlacement(agent, runtime, placements), SessionWaits(agent, pipelines))
     functions = Functions(agent)
-    Traces(agent, functions)
+    Traces(agent, functions, steps.coasting)
     Calls(agent, steps, functions, FunctionPlacement(agent, runtime, placements))
     Models(agent, steps)
     EagerOps(agent, runtime, steps, usage, placements)

@@ -28,7 +28,7 @@ def arm() -> None:
         return start_agent(folder, imports, start_folder, driver_address)
 
     def observe() -> None:
-        from .last_words import CrashDump
+        from .crash_dump import CrashDump
 
         agent = start()
         atexit.register(agent.finish)

@@ -7,11 +7,11 @@ from time import perf_counter
 from .core import Agent
 
 # Every step gets a look until there have been this many.
-STEADY_AFTER = 1_000
+STEADY_AFTER = 200
 # A prime, so that the looks do not beat with a loop's own period.
 STRIDE = 61
-# A look costs under 0.3% of a slower step.
-FAST_SECONDS = 0.005
+# A look takes some 50 us once the step has emptied the caches, which is nothing beside a slower step.
+FAST_SECONDS = 0.05
 _MAX_OPEN = 256
 
 

@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any
 
-from ..recording import layout
+from ..recording.secrets import secrets_in_environment
 from . import internals
 from .core import Agent
 from .gpu_memory import GpuMemory
@@ -27,9 +27,8 @@ def shortened(message: object) -> str:
     """TensorFlow puts stack traces in the middle of a message, and the cause at either end."""
     text = str(message)
     # Only this process knows these values; a ticket is made later, in another environment.
-    for name, value in list(os.environ.items()):
-        if len(value) >= layout.MIN_SECRET_LENGTH and re.search(layout.SECRET_NAME, name, re.I):
-            text = text.replace(value, "<secret>")
+    for secret in secrets_in_environment():
+        text = text.replace(secret, "<secret>")
     half = MAX_MESSAGE_LENGTH // 2
     return text if len(text) <= MAX_MESSAGE_LENGTH else f"{text[:half]}\n...\n{text[-half:]}"
 

@@ -12,7 +12,7 @@ from .identity import StateByObject
 from .signatures import Signature
 
 MAX_FUNCTIONS = 600
-_COUNTERS = ("calls", "traces", "retraces", "ops", "trace_seconds", "first_trace_seconds")
+_COUNTERS = ("calls", "traces", "retraces", "new_models", "ops", "trace_seconds", "first_trace_seconds")
 
 
 class FunctionRecord:
@@ -24,6 +24,7 @@ class FunctionRecord:
         self.causes: Counter[tuple[str, str]] = Counter()
         self.values: dict[tuple[str, str], list[str]] = {}
         self.shapes: Signature = {}
+        self.variables: object = None
 
 
 class Functions:

@@ -72,7 +72,8 @@ class Hooks:
 
         def hook(*args: Any, **kwargs: Any) -> Any:
             try:
-                token = before(*args, **kwargs)
+                # A later hook may have wrapped this one, so that it could not be taken out.
+                token = None if self._removed else before(*args, **kwargs)
                 if token.__class__ is Rewrite:
                     args, token = token.args, token.token
             except Exception as fault:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 from typing import Any
 
@@ -29,6 +30,8 @@ _VARIABLES = {
     "TF_GPU_THREAD_MODE": STARTED,
 }
 MAX_SETTINGS = 50
+# Unlike a helper such as git or nvidia-smi.
+_MAY_USE_TENSORFLOW = re.compile(r"python|\.py\b|\.sh\b|(s|mpi|horovod)run\b|sbatch|tensor")
 
 
 class LateSettings:
@@ -52,9 +55,10 @@ class LateSettings:
         if self._listed_at is None:
             self._listed_at = self._agent.sites.here()
 
-    def _starting_program(self, *_: Any, **__: Any) -> None:
-        for record in self._records.values():
-            record.later_programs += 1
+    def _starting_program(self, _: object, command: object, *__: Any, **___: Any) -> None:
+        if self._records and _MAY_USE_TENSORFLOW.search(str(command)):
+            for record in self._records.values():
+                record.later_programs += 1
 
     def _variable_set(self, name: str) -> None:
         moment, value = _VARIABLES[name], os.environ[name]

@@ -63,7 +63,8 @@ class Models:
         # The threads that are inside a model's method or a load. What happens there is not the script's doing.
         self._busy: set[int] = set()
         self._clears = 0
-        self._last_loaded: tuple[Counters, float] | None = None
+        self._last_loaded: tuple[weakref.ref[Any], ModelState, float] | None = None
+        self._checkpoint: object = None
         agent.after_fork += [self._states.clear, self._sites.clear, self._busy.clear]
         hooks = agent.hooks
         hooks.around(internals.MODEL_INIT, self._making)
@@ -71,6 +72,7 @@ class Models:
         for method, point in internals.MODEL_METHODS.items():
             hooks.around(point, functools.partial(self._using, method), self._used, self._leave)
         hooks.around(internals.LOAD_WEIGHTS, self._loading_weights)
+        hooks.around(internals.RESTORE_CHECKPOINT, self._restoring)
         hooks.around(internals.LOAD_MODEL, self._loading, self._loaded, self._leave)
         hooks.around(internals.LOAD_SAVED_MODEL, self._loading, self._loaded, self._leave)
         hooks.around(internals.CLEAR_SESSION, self._clearing)
@@ -131,11 +133,12 @@ class Models:
             )
         counters, series = site.record
         counters.models = state.number = site.models = site.models + 1
-        counters.alive += 1
         counters.loaded += state.source is not None
         counters.cleared = self._clears
         series.add(site.models, time(), _resident_bytes())
-        weakref.finalize(model, _released, counters).atexit = False
+        if model is not None:
+            counters.alive += 1
+            weakref.finalize(model, _released, counters).atexit = False
         return True
 
     def _leave(self, *_: object) -> None:
@@ -148,12 +151,11 @@ class Models:
         if use.is_first and use.state is not None:
             self._identify(use.state, internals.weight_shapes(use.model))
 
-    @staticmethod
-    def _identify(state: ModelState, shapes: object) -> None:
+    def _identify(self, state: ModelState, shapes: object) -> None:
         site = state.site
         if site.record is not None:
             if len(site.identities) < MAX_DISTINCT:
-                site.identities.add(hash((shapes, state.source)))
+                site.identities.add(hash((shapes, state.source, self._checkpoint)))
             site.record[0].distinct = len(site.identities)
             site.record[0].setup_seconds += 0 if state.trained else perf_counter() - state.made
 
@@ -162,17 +164,25 @@ class Models:
         if state is not None:
             state.source = _file_identity(filepath)
 
+    def _restoring(self, _: object, save_path: Any = None, *__: Any, **___: Any) -> None:
+        if get_ident() not in self._busy:
+            self._checkpoint = _file_identity(save_path)
+
     def _loading(self, *args: Any, **kwargs: Any) -> tuple[object, float] | None:
         if get_ident() in self._busy:
             return None
         if self._last_loaded is not None:
-            counters, calls = self._last_loaded
-            counters.uses += self._function_calls() - calls
-            self._last_loaded = None
+            loaded, state, calls = self._last_loaded
+            self._last_loaded, uses = None, self._function_calls() - calls
+            # One that is not used before the next is loaded belongs to an ensemble.
+            if uses and self._count(loaded(), state) and state.site.record:
+                state.site.record[0].uses += uses
+                self._identify(state, None)
         self._busy.add(get_ident())
         return _file_identity(next(iter([*args, *kwargs.values()]), None)), perf_counter()
 
     def _function_calls(self) -> float:
+        self._steps.coasting.settle()
         return float(self._steps.of("function call").counters.count)
 
     def _loaded(self, token: tuple[object, float], model: Any) -> None:
@@ -181,9 +191,8 @@ class Models:
         state = known or ModelState(self._site())
         state.source, state.made = token
         # A SavedModel has no methods to observe, so the function calls up to the next load are its uses.
-        if known is None and self._count(model, state) and state.site.record:
-            self._identify(state, None)
-            self._last_loaded = (state.site.record[0], self._function_calls())
+        if known is None:
+            self._last_loaded = (weakref.ref(model), state, self._function_calls())
 
 
 def _resident_bytes() -> float:

@@ -71,7 +71,12 @@ class Pipelines:
                     return None
                 number, stages = len(self._records) + 1, self.stages.describe(last) if last else []
                 counters = self._agent.writer.counters(
-                    "pipeline", _COUNTERS, number=number, stages=stages, stack=self._agent.stack(consumer)
+                    "pipeline",
+                    _COUNTERS,
+                    number=number,
+                    stages=stages,
+                    stack=self._agent.stack(consumer),
+                    by_keras=self._agent.sites.passes_through(internals.KERAS_FILES),
                 )
                 self._records[key] = number, counters
             return self._records[key]

@@ -36,9 +36,11 @@ class Predictions:
         # In graph mode predict builds no pipeline, and costs no more than a session run.
         if not internals.module("eager.context").executing_eagerly():
             return None
+        self._steps.coasting.settle()
         return Prediction(self._agent.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
 
     def finish(self, prediction: Prediction) -> None:
+        self._steps.coasting.settle()
         now, line = perf_counter(), prediction.site[:1]
         if line not in self._sites:
             # The first call is left out of the times, since it traces.

@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import Any, Callable, Iterable, Sequence
 
 from . import internals
-from .coasting import STEADY_AFTER, Lane
+from .coasting import Lane
 from .core import Agent
 from .feeds import LARGE_FEED_BYTES, Feeds
 from .graphs import MAX_REQUESTS_PER_GRAPH, Growth, Request
@@ -23,6 +23,8 @@ from .tensors import ops_of
 
 # Sessions give their variables values in their first runs, so these get a close look.
 EXAMINED_RUNS = 16
+# Unseen runs are taken to move the same bytes, so this many in a row must have done so.
+ALIKE_RUNS = 1_000
 
 
 class RunLane(Lane):
@@ -113,7 +115,7 @@ class Runs:
         return Rewrite((session, handle, targets, fetches, feeds, *run.capture.buffers), run) if run.capture else run
 
     def _needs_examining(self, session: Any, state: SessionState, lane: RunLane) -> bool:
-        self._steps.coasting.look(lane, steady=lane.alike >= STEADY_AFTER and not state.graph.keeps_growing)
+        self._steps.coasting.look(lane, steady=lane.alike >= ALIKE_RUNS and not state.graph.keeps_growing)
         graph = state.graph
         return bool(state.settled_version != session._graph.version or graph.counters.runs + 1 >= graph.due)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Dict, Iterator, NamedTuple, Sequence
+from itertools import islice
+from typing import Any, Dict, Iterator, NamedTuple
 
 MAX_ITEMS = 32
 MAX_DEPTH = 4
@@ -77,9 +78,10 @@ def _spec(path: str, value: Any, seen: Signature) -> str:
 def _leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Leaf]]:
     kind = type(value)
     if issubclass(kind, (list, tuple, dict)) and depth < MAX_DEPTH:
-        yield path, Leaf(LENGTH, str(len(value)))
-        items: Sequence[Any] = list(value.items())[:MAX_ITEMS] if issubclass(kind, dict) else ()
-        for key, item in items if issubclass(kind, dict) else zip(range(MAX_ITEMS), value):
+        # Through the built-in type, since a subclass's methods are the script's code.
+        base: Any = next(base for base in (list, tuple, dict) if issubclass(kind, base))
+        yield path, Leaf(LENGTH, str(base.__len__(value)))
+        for key, item in islice(dict.items(value) if base is dict else enumerate(base.__iter__(value)), MAX_ITEMS):
             yield from _leaves(f"{path}[{key!r}]" if type(key) in (int, str) else f"{path}[?]", item, depth + 1)
     else:
         yield path, _leaf(value)

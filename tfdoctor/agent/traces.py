@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from . import internals, signatures
 from .callsites import Site
+from .coasting import Coasting
 from .core import Agent
 from .functions import FunctionRecord, Functions
 from .identity import StateByObject
@@ -39,8 +40,9 @@ class Trace(NamedTuple):
 
 
 class Traces:
-    def __init__(self, agent: Agent, functions: Functions) -> None:
+    def __init__(self, agent: Agent, functions: Functions, coasting: Coasting) -> None:
         self._agent = agent
+        self._coasting = coasting
         self._functions = functions
         self._wrappers: StateByObject[Wrapper] = StateByObject()
         self._depths: dict[int, int] = {}
@@ -82,6 +84,9 @@ class Traces:
             counters.first_trace_seconds = seconds
         counters.ops += len(concrete.graph.get_operations())
         self._functions.of_concrete.put(concrete, trace.record)
+        variables = internals.captured_handles(concrete)
+        counters.new_models += bool(variables) and counters.traces > 1 and variables != trace.record.variables
+        trace.record.variables = variables
 
     def _explain(self, record: FunctionRecord, function: Any, arguments: dict[str, Any], by_keyword: bool) -> None:
         wrapper = self._wrappers.get(function) or self._wrappers.put(function, Wrapper())
@@ -98,6 +103,7 @@ class Traces:
                 record.causes[cause, path] += 1 if cause == signatures.OBJECT else 2
                 values = record.values.setdefault((cause, path), [])
                 values += [value][: KEPT_VALUES - len(values)]
+        self._coasting.settle()
         counters = record.counters
         counters.retraces += 1
         if record.series is not None:

@@ -34,4 +34,4 @@ class ProgramCommand(click.Command):
         return args[:index], "script", args[index:]
 
 
-program_argument = click.argument("program", nargs=-1, type=click.Path(), metavar="SCRIPT [ARGS]...")
+program_argument = click.argument("program", nargs=-1, type=click.Path(readable=False), metavar="SCRIPT [ARGS]...")

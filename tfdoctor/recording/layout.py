@@ -75,10 +75,3 @@ PLACE_VARIABLES = (
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
 )
-
-# A pattern for part of the name of a variable or option that holds a secret, to be matched in any case.
-SECRET_NAME = (
-    r"token(?!iz|s)|secret|passw(?:or)?d|passphrase|[_-]pass\b|[_-]pwd\b|credential|cookie|signature(?<!_signature)"
-    r"|auth(?!or(?!iz))|(?:api|access|private|account|license|[_-])[_-]?key\b|\bkey(?==)|\bsig(?==)"
-)
-MIN_SECRET_LENGTH = 6

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ..recording.layout import MIN_SECRET_LENGTH, SECRET_NAME
+from ..recording.secrets import MIN_SECRET_LENGTH, SECRET_NAME
 
 SECRET = "<secret>"
 # These name nobody, and masking them would garble the report.
@@ -26,13 +26,16 @@ _COMMON_NAMES = {
 _DISTINCTIVE_LENGTH = 6
 
 _HOME = re.compile(r"(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+((?:[^\\/:'\"\n<>]{1,40}(?=[\\/]))|[^\\/:'\"\s<>,;]+)")
-_VALUE = r"""(?P<secret>"[^"\n]*"?|'[^'\n]*'?|[^\s&'"]+)"""
+_LITERAL = r"""[rbfu]{0,2}(?:"{1,3}[^"\n]*"?|'{1,3}[^'\n]*'?)"""
+# A bare value with a bracket in it is code, such as a call.
+_VALUE = rf"""(?P<secret>{_LITERAL}|[^\s&'"(\[]+(?![^\s&'"]*[(\[]))"""
 _NAME = rf"(?:{SECRET_NAME})[\w.-]{{0,40}}"
 _SECRETS = [
     re.compile(pattern)
     for pattern in (
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))",
         r"(?i)\b(?:Bearer|Basic) (?P<secret>[\w.~+/=-]{8,})",
+        rf"""(?i){_NAME}(?:['"],|: ?[\w\[\]| ]{{1,30}}=) ?(?P<secret>{_LITERAL})""",
         rf"""(?i){_NAME}['"]?\]?\s{{0,4}}(?:=(?!=)|:(?![:\d]))\s{{0,4}}{_VALUE}""",
         rf"(?i)--[\w-]{{0,40}}{_NAME} {{1,4}}(?!-){_VALUE}",
         r"\b(?P<secret>(?:AKIA|ASIA)[A-Z0-9]{12,}|(?:gh[pousr]_|github_pat_|hf_|sk-|glpat-|xox[a-z]-|AIza|ya29\.|eyJ)[\w.-]{12,})",
@@ -41,7 +44,9 @@ _SECRETS = [
 ]
 _URL_CREDENTIALS = re.compile(r"(?<=://)(?P<secret>[^\s'\"@]{1,300}:[^\s'\"]{0,300}|[^\s/'\"]{1,300})(?=@[\w\[])")
 _UUID = re.compile(r"\b(GPU|MIG)-(?:GPU-)?[0-9a-fA-F]{4,}[0-9a-fA-F-]*")
-_ADDRESS = re.compile(r"\b(?!127\.)\d{1,3}(?:\.\d{1,3}){3}(?=:\d)")
+_ADDRESS = re.compile(
+    r"\b(?!127\.)\d{1,3}(?:\.\d{1,3}){3}(?=:\d)|\b[\w-]{1,63}(?:\.[\w-]{1,63}){2,8}(?=:\d{4,5}\b)(?<!\.py)(?<!\.cc)(?<![\d.]{6})"
+)
 
 
 class Masker:
@@ -61,7 +66,7 @@ class Masker:
         self._users.update(_HOME.findall(text))
         for pattern in (_URL_CREDENTIALS, *_SECRETS):
             for match in pattern.finditer(text):
-                secret = match["secret"].strip("'\"")
+                secret = re.sub(r"""^[rbfu]{0,2}['"]+|['"]$""", "", match["secret"])
                 secret = secret.partition(":")[2] or secret if pattern is _URL_CREDENTIALS else secret
                 # A plain word after "token:" is more likely prose than a secret, and is masked only there.
                 if len(secret) >= MIN_SECRET_LENGTH and (len(secret) > 12 or not secret.isalpha()):

@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..recording.layout import SECRET_NAME
+from ..recording.secrets import SECRET_NAME, secrets_in_environment
 from .masks import Masker
 
 Lines = Collection[tuple[str, int]]
@@ -27,6 +27,8 @@ _NUMBER = r"[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?|nan|inf|True|False|b?'[^'\n]*'|b?\"[^
 _ARRAY = re.compile(
     rf"(?<![\w\]])(?<!shape=)(?<!shape )(?<!shape: )\[[\s\[]*{_NUMBER}(?:[\s,.\[\]]+{_NUMBER})*[\s,.\]]*"
 )
+# The middle of a long message is cut out, so its second half may begin inside an array.
+_CUT_ARRAY = re.compile(r"(?<=\n\.\.\.\n)[^\[\]]*\]")
 _SCALAR = re.compile(rf"(?<=numpy=){_NUMBER}|(?<=Tensor\(){_NUMBER}")
 
 
@@ -38,7 +40,7 @@ def masker_for(launches: list[Any]) -> Masker:
         users += [getpass.getuser(), Path.home().name]
     hosts: list[str] = []
     _walk(launches, lambda key, text: hosts.append(text) if key == "host" else None)
-    secrets = [value for name, value in os.environ.items() if re.search(SECRET_NAME, name, re.I) and name != "PWD"]
+    secrets = secrets_in_environment()
     secrets += [word for launch in launches for word in _secret_arguments(launch["manifest"]["command"])]
     masker = Masker(homes, users, [*hosts, platform.node()], secrets)
     _walk(launches, lambda key, text: None if key in _OWN_WORDS else masker.learn(text))
@@ -65,15 +67,28 @@ def without_source_and_data(value: Any, kept: Lines) -> Any:
     fields = {key: without_source_and_data(item, kept) for key, item in value.items()}
     if {"file", "line", "source"} <= fields.keys() and (fields["file"], fields["line"]) not in kept:
         fields["source"] = ""
-    if "-c" in fields.get("command", ())[:3]:
-        start = fields["command"].index("-c") + 1
-        fields["command"][start : start + 1] = ["<code>"]
+    if "command" in fields:
+        fields["command"] = _without_code(fields["command"])
     if fields.get("cause") == "python-value":
         fields["values"] = []
     for key in _ERROR_TEXTS:
         if isinstance(fields.get(key), str):
-            fields[key] = _SCALAR.sub("<value>", _ARRAY.sub(_array, _QUOTED_SOURCE.sub(r"\1", fields[key])))
+            text = _CUT_ARRAY.sub("<values>", _QUOTED_SOURCE.sub(r"\1", fields[key]))
+            fields[key] = _SCALAR.sub("<value>", _ARRAY.sub(_array, text))
     return fields
+
+
+def _without_code(command: list[str]) -> list[str]:
+    """Replace what follows the -c of a Python or a shell, but not that of the script itself."""
+    words, among_options = list(command), False
+    for index, word in enumerate(command):
+        if among_options and re.fullmatch("-[A-Za-z]*c", word):
+            words[index + 1 : index + 2] = ["<code>"] * (index + 1 < len(command))
+        if re.search(r"(^|[\\/])(python[\d.]*|(ba|z|da)?sh)(\.exe)?$", word):
+            among_options = True
+        elif word == "-m" or not (word.startswith("-") or command[index - 1] in ("-X", "-W")):
+            among_options = False
+    return words
 
 
 def _array(match: re.Match[str]) -> str:

@@ -135,6 +135,15 @@ LOAD_MODEL = Point(
     tuple(f"{root}saving.{module}:load_model" for root in _KERAS_2 for module in ("saving_api", "save")),
     expected_in=(),
 )
+RESTORE_CHECKPOINT = Point(
+    "keras",
+    tuple(
+        f"{_PYTHON}{module}:Checkpoint.{name}"
+        for module in ("checkpoint.checkpoint", "training.tracking.util")
+        for name in ("restore", "read")
+    ),
+    expected_in=(),
+)
 LOAD_SAVED_MODEL = Point("keras", (_PYTHON + "saved_model.load:load",))
 
 LIST_PHYSICAL_DEVICES = Point("settings", (_CONTEXT + "Context._initialize_physical_devices",))

@@ -17,6 +17,7 @@ _TRACING_FRAMES = 12
 _EXPORTERS = rf"python{_SEPARATOR}(data|saved_model|checkpoint){_SEPARATOR}|keras{_SEPARATOR}.*(saving|export)"
 OWN_TRACERS = re.compile(_EXPORTERS)
 ALL_TRACERS = re.compile(rf"{_EXPORTERS}|keras{_SEPARATOR}")
+KERAS_FILES = re.compile(rf"keras{_SEPARATOR}")
 # Under these, a call of a model only works out shapes.
 KERAS_BUILDERS = re.compile(r"(operation|functional|sequential|network|core|saving_\w+|save\w*|load)\.py$")
 _DATA_FILES = re.compile(rf"python{_SEPARATOR}(data|util){_SEPARATOR}|tfdoctor_hook|agent{_SEPARATOR}hooks\.py")
@@ -49,6 +50,10 @@ def traced_name(hook_arguments: tuple[Any, ...]) -> str:
 
 def wants_compiling(function: Any) -> bool:
     return bool(getattr(function, "_jit_compile", None) or getattr(function, "_experimental_compile", None))
+
+
+def captured_handles(function: Any) -> frozenset[int]:
+    return frozenset(tensor._id for tensor in function.graph.external_captures if tensor.dtype.name == "resource")
 
 
 def is_compiled(function: Any) -> bool:
@@ -109,9 +114,16 @@ def is_parallel_stage(dataset: Any) -> bool:
     for name in ("_num_parallel_calls", "_num_parallel_calls_t", "_num_parallel_reads"):
         width = fields.get(name)
         if width is not None:
-            known = width if isinstance(width, int) else module("framework.tensor_util").constant_value(width)
-            return known is None or int(known) != 1
+            return _known_value(width) != 1
     return "ParallelInterleave" in type(dataset).__name__
+
+
+def _known_value(number: Any) -> int | None:
+    """Not by constant_value, which would forbid feeding the tensor."""
+    if isinstance(number, int) or type(number).__name__ == "EagerTensor":
+        return int(number)
+    constant = number.op.get_attr("value") if hasattr(number, "op") and number.op.type == "Const" else None
+    return None if constant is None else int(module("framework.tensor_util").MakeNdarray(constant))
 
 
 def mapped_op_types(dataset: Any) -> list[str]:

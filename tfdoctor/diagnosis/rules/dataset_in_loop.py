@@ -20,8 +20,8 @@ Build the pipeline and its iterator once:
     for step in range(steps):
         learn(next(batches))
 
-A new pipeline for each epoch or file is fine, and so is a look at one batch now and then. In a
-session's graph the same mistake is reported as `graph-growth`.
+A new pipeline for each epoch, or for each file of several batches, is fine. So is a look at one
+batch now and then. In a session's graph the same mistake is reported as `graph-growth`.
 """
 
 MIN_ITERATORS = 20
@@ -44,7 +44,8 @@ def check(recording: Recording) -> Iterator[Finding]:
 def _restarts_at_every_step(process: Process, pipeline: Pipeline) -> bool:
     steps, iterators = main_steps(process), pipeline.iterators
     # A small dataset that is read to its end in each epoch has to be restarted.
-    needless = pipeline.rebuilt >= iterators / 2 or pipeline.exhausted < iterators / 2
+    abandoned = pipeline.exhausted < iterators / 2 and not pipeline.by_keras
+    needless = abandoned or (pipeline.rebuilt >= iterators / 2 and pipeline.elements < 2 * iterators)
     return (
         iterators >= max(MIN_ITERATORS, MIN_SHARE_OF_STEPS * steps.count if steps else 0)
         and iterators / 2 <= pipeline.elements <= MAX_ELEMENTS_EACH * iterators

@@ -22,8 +22,9 @@ same code. A trace takes a hundred times as long as a call or more, and its grap
 - A function made anew: wrap it once, outside the loop.
 
 Traces that level off are normal: bucketed lengths, a last partial batch, training on and off. So
-are the traces that Keras, tf.data and SavedModel make for themselves. TensorFlow's own warning
-counts only the last ten calls, so it fires on buckets and misses a trace in each epoch.
+are a trace for each model that is then trained, and those that Keras, tf.data and SavedModel make
+for themselves. TensorFlow's own warning counts only the last ten calls, so it fires on buckets and
+misses a trace in each epoch.
 """
 
 # A flag or a mode has a few values. Shapes and wrappers come in larger numbers by design: buckets, layers, folds.
@@ -31,6 +32,8 @@ MIN_RETRACES = 5
 MIN_RETRACES_BY_CAUSE = {"shape": 9, "made-anew": 9, "new-instance": 9}
 # Traces that are never called are being exported.
 MIN_CALLS_PER_RETRACE = 0.5
+# Each model of a search or a cross-validation needs a trace of its own, and then repays it.
+MIN_CALLS_PER_MODEL = 10
 
 _WHY = {
     "python-number": "`{argument}` is a Python number that changes",
@@ -68,6 +71,9 @@ def _is_excessive(function: TracedFunction, cause: RetraceCause) -> bool:
     enough = function.retraces >= MIN_RETRACES_BY_CAUSE.get(cause.cause, MIN_RETRACES)
     too_many = cause.argument is not None and function.retraces >= MAX_BUCKETS
     called = function.calls >= MIN_CALLS_PER_RETRACE * function.retraces
+    well_used = function.calls >= MIN_CALLS_PER_MODEL * function.retraces
+    if well_used and function.new_models >= function.retraces / 2:
+        return False
     return enough and called and (too_many or goes_on(function.points, function.calls))
 
 

@@ -23,6 +23,8 @@ class TracedFunction(Event, kw_only=True):
     traces: int = 0
     # Traces after the first, less those within another trace and the second one that variables need.
     retraces: int = 0
+    # Traces that used other variables than the one before.
+    new_models: int = 0
     ops: int = 0
     trace_seconds: float = 0.0
     first_trace_seconds: float = 0.0
@@ -118,6 +120,8 @@ class Pipeline(Event, kw_only=True):
     number: int
     stages: list[Stage] = []
     stack: Stack = ()
+    # Keras made the iterators, and may stop short of their end.
+    by_keras: bool = False
     iterators: int = 0
     rebuilt: int = 0
     exhausted: int = 0
