@@ -75,3 +75,10 @@ def test_a_corrupt_or_foreign_file_is_refused(models, name):
 def test_an_unknown_op_gets_a_suggestion():
     assert_refused(tfdoctor("kernels", "mat_mul"), "did you mean MatMul")
     assert_refused(tfdoctor("kernels", "absent/model.pb"), "no such model file")
+
+
+def test_a_random_ops_dtypes_are_those_of_its_values_and_not_of_its_shape():
+    registry = Registry(Stream())
+    assert "float32" in registry.gpu_dtypes("RandomStandardNormal") and "int64" in registry.gpu_dtypes(
+        "RandomUniformInt"
+    )

@@ -102,6 +102,8 @@ def test_it_opens_without_the_script_and_gives_the_same_report(made, tmp_path):
     opened = ask("report", path, cwd=tmp_path)
     assert opened.report == json.loads(contents(path)["report.json"])
     assert opened.finding("graph-growth")["location"]["line"] == 7 and len(opened.rows("processes")) == 1
+    assert opened.report["runs"][0]["error"] == "InvalidArgumentError at <user>_job.py:12"
+    assert "<secret>" in opened.rows("errors", fatal=True)[0]["message"]
     assert opened.rows("devices", device="GPU:0") and opened.rows("system") and opened.rows("probed_thread_pools")
     assert list(tmp_path.iterdir()) == []
 

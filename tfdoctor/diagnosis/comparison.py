@@ -1,6 +1,6 @@
 """What changed between two runs."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 
 from ..recording.events.devices import GpuSeries
 from ..recording.events.functions import TracedFunction
@@ -26,13 +26,13 @@ def compare(before: Recording, after: Recording, ignore: Collection[str] = ()) -
     measures = [row for row in _measures(before, after) if (row["before"], row["after"]) != (None, None)]
     tally = [f"{sum(row['change'] == change for row in changes)} {change}" for change in ("gone", "left", "new")]
     unchecked = sum(row["change"] == "unchecked" for row in changes)
-    columns = {"change": "change", "rule": "rule", "location": "at", "title": "finding"}
+    columns = {"change": "change", "rule": "rule", "severities": "severity", "location": "at", "title": "finding"}
     figures = {"label": "measure", "before_text": "before", "after_text": "after", "change": "change"}
     tables = [
         Table("finding_changes", "Findings", columns, changes, featured=True),
         Table("measure_changes", "Measures", figures, measures, featured=True),
     ]
-    closing = f"Findings: {', '.join(tally)}" + (
+    closing = f"The verdict above is on the later run. Findings: {', '.join(tally)}" + (
         f"; {count(unchecked, 'other')} could not be checked." if unchecked else "."
     )
     return Report([*old.runs, *new.runs], new.findings, new.checks, tables, new.nothing_recorded, [Advice(closing)])
@@ -40,6 +40,7 @@ def compare(before: Recording, after: Recording, ignore: Collection[str] = ()) -
 
 def _finding_changes(old: Report, new: Report) -> Iterator[Row]:
     gone, fresh, left = list(old.findings), list(new.findings), []
+    earlier: dict[Hashable, str] = {}
     for likeness in _LIKENESSES:
         for finding in list(fresh):
             match = next((one for one in gone if one.rule == finding.rule and likeness(one) == likeness(finding)), None)
@@ -47,6 +48,7 @@ def _finding_changes(old: Report, new: Report) -> Iterator[Row]:
                 gone.remove(match)
                 fresh.remove(finding)
                 left.append(finding)
+                earlier[finding.key] = match.severity
     unknown = {check.rule for check in new.checks if check.status == "unknown"}
     for change, findings in (("gone", gone), ("left", left), ("new", fresh)):
         for finding in findings:
@@ -54,6 +56,9 @@ def _finding_changes(old: Report, new: Report) -> Iterator[Row]:
                 "change": "unchecked" if change == "gone" and finding.rule in unknown else change,
                 "rule": finding.rule,
                 "severity": finding.severity,
+                "severities": " -> ".join(
+                    dict.fromkeys([earlier.get(finding.key, finding.severity), finding.severity])
+                ),
                 "location": finding.location,
                 "title": finding.title,
             }
@@ -113,6 +118,8 @@ def _measures(before: Recording, after: Recording) -> Iterator[Row]:
 
 
 def _in_words(ratio: float) -> str:
+    if abs(ratio - 1) < 0.005:
+        return "none"
     if 1 / 2 < ratio < 2:
         return f"{ratio - 1:+.0%}"
     return f"{number(ratio)} times as much" if ratio > 1 else f"1/{number(1 / ratio)} as much"

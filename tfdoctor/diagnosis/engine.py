@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from ..recording.events.process import TensorflowLoaded
+from ..recording.events.process import TensorflowLoaded, UncaughtError
 from ..recording.model import Launch, Recording
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
 from .coverage import blind_spot, why_nothing_was_recorded
@@ -14,6 +14,7 @@ from .plots import plots
 from .symptoms import known_findings
 from .thread_advice import thread_advice
 from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
+from .units import place
 
 
 def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
@@ -130,6 +131,8 @@ def _tabulate(maker: TableMaker, recording: Recording, featured: bool) -> Table:
 def _summarise(launch: Launch) -> RunSummary:
     manifest = launch.manifest
     loaded = [event for stream in (*launch.streams, launch.watcher) for event in stream.all(TensorflowLoaded)]
+    errors = [event for stream in launch.streams for event in stream.all(UncaughtError)] if manifest.exit_status else []
+    error = max(errors, key=lambda one: one.time, default=None)
     return RunSummary(
         subject=manifest.subject,
         command=manifest.command,
@@ -140,4 +143,5 @@ def _summarise(launch: Launch) -> RunSummary:
         exit_status=manifest.exit_status,
         signal=manifest.signal,
         recording=launch.folder,
+        error=" at ".join([error.error, *map(place, error.stack[:1])]) if error else None,
     )

@@ -14,7 +14,7 @@ SNAPSHOT_FILE = Path(__file__).with_name("kernel_snapshot.json.gz")
 
 _LABEL = "_kernel"
 # The attribute that gives an op's data its dtype, as opposed to its indices or shapes.
-_DATA_ATTRIBUTES = ("T", "dtype", "Tparams", "SrcT", "Ta", "element_dtype", "Tinput")
+_DATA_ATTRIBUTES = ("dtype", "T", "Tparams", "SrcT", "Ta", "element_dtype", "Tinput")
 _HOST_WORK = {
     "input pipeline": r"Dataset|Iterator|Optional|Queue|Reader|Decode|Encode(Jpeg|Png|Base64)|Parse|ReadFile|Staging",
     "saver": r"^(Save|Restore|MergeV2Checkpoints|ShardedFile)",
@@ -76,6 +76,9 @@ class Registry:
 
 
 def data_dtypes(attributes: Attributes) -> list[str]:
+    # In a random op, T is the type of the shape.
+    if "Tout" in attributes and set(attributes.get("T", ["?"])) <= {"int32", "int64"}:
+        return attributes["Tout"]
     return next((attributes[name] for name in _DATA_ATTRIBUTES if name in attributes), [])
 
 

@@ -120,6 +120,8 @@ class RunSummary:
     exit_status: int | None
     signal: str | None
     recording: str | None
+    # The exception that ended it, and where.
+    error: str | None = None
 
 
 @dataclass

@@ -79,7 +79,7 @@ def _ending(run: RunSummary) -> str:
     if run.exit_status is None:
         return f"watched for {duration(run.seconds)}"
     how = f"ended by {run.signal}" if run.signal else f"exit status {run.exit_status}"
-    return f"{how} after {duration(run.seconds)}"
+    return f"{how} after {duration(run.seconds)}" + (f", with {run.error}" if run.error else "")
 
 
 def unknown_checks(report: Report) -> list[str]:

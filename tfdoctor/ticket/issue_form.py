@@ -62,6 +62,9 @@ def _fields(recording: Recording, report: Report) -> dict[str, str | None]:
 
 def _issue_type(report: Report) -> str:
     worst = next((finding for finding in report.findings if finding.severity != "note"), None)
+    failed = any(run.error for run in report.runs)
+    if failed and not (worst and worst.rule.startswith(_INSTALL_RULES)):
+        return "Bug"
     if worst is None:
         return "Support"
     return (

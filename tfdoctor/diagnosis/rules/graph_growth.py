@@ -113,7 +113,7 @@ def _finding(recording: Recording, process: Process, graph: Graph, cause: list[G
     early, late = (median(times[:3]), median(times[-3:])) if times else (None, None)
     if early is not None and late is not None:
         facts.append(Fact("run time", f"{duration(early)} -> {duration(late)} after an addition", times))
-    facts.append(Fact("cost", f"{duration(worst.run_seconds)} in {count(worst.times, 'run')} that followed one"))
+    facts.append(Fact("cost", f"{duration(worst.run_seconds)} in {count(worst.times, 'run')} after an addition"))
     op_types = list(dict.fromkeys(name for growth in cause for name in growth.op_types))
     facts.append(Fact("added", listing(op_types)))
     others = {growth.stack[0]: growth for growth in reversed(cause) if growth.stack[:1] not in ((), worst.stack[:1])}

@@ -56,7 +56,9 @@ def _finding(process: Process, use: MemoryUse, climb: Climb) -> Finding:
     facts = [Fact("memory", f"{size(climb.first_bytes)} -> {size(climb.last_bytes)}", climb.curve)]
     left = None if use.available_bytes is None else use.available_bytes / climb.per_second_bytes
     if left is not None:
-        facts.append(Fact("full in", f"{duration(left)} at this rate, with {size(use.available_bytes or 0)} left"))
+        facts.append(
+            Fact("time left", f"{duration(left)}, until the {size(use.available_bytes or 0)} that are free run out")
+        )
     caching = any(
         pipeline.iterators == 1 and any(stage.name == "cache" for stage in pipeline.stages)
         for pipeline in process.all(Pipeline)

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from ...recording.events.functions import RetraceCause, TracedFunction
@@ -89,7 +90,7 @@ def _finding(process: Process, function: TracedFunction, cause: RetraceCause) ->
         Fact("cost", f"{duration(lost)} of tracing, and {count(function.ops, 'op')} built"),
     ]
     if cause.values:
-        facts.insert(0, Fact("values", f"{', '.join(cause.values)}, ..."))
+        facts.insert(0, Fact("values", f"{', '.join(map(_shortened, cause.values))}, ..."))
     fix, snippet = _cure(process, cause)
     return Finding(
         "warning",
@@ -114,6 +115,10 @@ def _finding(process: Process, function: TracedFunction, cause: RetraceCause) ->
         cause=function.name,
         explained_by=() if cause.cause not in ("made-anew", "new-instance", "object") else ("model-churn",),
     )
+
+
+def _shortened(value: str) -> str:
+    return f"{float(value):.6g}" if re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", value) else value
 
 
 def _cure(process: Process, cause: RetraceCause) -> tuple[str, list[str]]:

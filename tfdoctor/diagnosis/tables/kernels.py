@@ -64,7 +64,7 @@ def _caption(recording: Recording) -> str:
     stream = _streams(recording)[0]
     sentences = [f"From {Registry(stream).source}."]
     if stream.all(OpsUsed):
-        sentences.append("Ops that can run on a GPU as they are used are listed only with -v.")
+        sentences.append("Ops that can run on a GPU as they are used are left out unless -v is given.")
     sentences += [f"TensorFlow could not be asked: {failure.reason}." for failure in stream.all(ProbeFailed)]
     sentences += [f"In {problem.model}, {problem.reason}." for problem in stream.all(ModelProblem)]
     return " ".join(sentences)

@@ -43,7 +43,8 @@ def _placement(recording: Recording) -> Iterator[Row]:
 
 def _caption(recording: Recording) -> str:
     reasons = dict.fromkeys(skip.reason for _, skip in recording.each(PlacementSkipped))
-    return " ".join(f"Incomplete: {reason}." for reason in reasons)
+    summed = ["Nodes are summed over the graphs and traces that were captured."] * recording.has(Placement)
+    return " ".join([*summed, *(f"Incomplete: {reason}." for reason in reasons)])
 
 
 def _transfers(recording: Recording) -> Iterator[Row]:
