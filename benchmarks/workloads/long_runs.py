@@ -24,9 +24,11 @@ def sessions(count):
 
 
 def traces(count):
-    double = tf.function(lambda number: tf.constant(2) * number)
-    for number in range(count):
-        double(number)
+    # TensorFlow's own look-up is quadratic in one function's traces, so they are spread over many.
+    for _ in range(count // 100):
+        double = tf.function(lambda number: tf.constant(2) * number)
+        for number in range(100):
+            double(number)
 
 
 def ops(count):
