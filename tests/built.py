@@ -1,4 +1,4 @@
-"""Hand-built recordings, for testing thresholds without starting TensorFlow."""
+"""Synthetic recordings, for testing thresholds without starting TensorFlow."""
 
 import msgspec
 
