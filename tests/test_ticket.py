@@ -8,7 +8,7 @@ import zipfile
 from string import ascii_letters, digits
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tfdoctor.diagnosis.engine import diagnose as diagnose_recording
@@ -147,6 +147,7 @@ PLACES = (
 )
 
 
+@example("q0000007", "/Users/{}", "", "/")
 @given(WORDS, st.sampled_from(PLACES), st.text(max_size=20), st.text(max_size=20))
 def test_a_secret_is_masked_where_it_is_named_and_wherever_else_it_stands(secret, place, before, after):
     text, masker = f"{before} {place.format(secret)} {after}", Masker([], [], [], [])

@@ -63,7 +63,8 @@ class Masker:
         self._literals: list[tuple[str, re.Pattern[str], str]] | None = None
 
     def learn(self, text: str) -> None:
-        self._users.update(_HOME.findall(text))
+        # A name may have a space in it, or the path may have ended at that space.
+        self._users.update(user for name in _HOME.findall(text) for user in (name, name.partition(" ")[0]))
         for pattern in (_URL_CREDENTIALS, *_SECRETS):
             for match in pattern.finditer(text):
                 secret = re.sub(r"""^[rbfu]{0,2}['"]+|['"]$""", "", match["secret"])
