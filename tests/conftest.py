@@ -1,6 +1,7 @@
 import fcntl
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ settings.register_profile("fuzz", derandomize=False, database=None, deadline=Non
 
 
 def pytest_configure(config):
+    # A background job starts with SIGINT ignored, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     settings.load_profile(config.getoption("--hypothesis-profile") or "seeded")
 
 
