@@ -59,7 +59,7 @@ def test_pipelines_in_loops(python):
 
 def test_a_leak_in_plain_eager_code_has_a_rate_and_a_deadline(python):
     evidence = faults(python).finding("host-memory-growth")["evidence"]
-    assert evidence["per_step_bytes"] is None and 10 << 20 < evidence["per_second_bytes"] < 60 << 20
+    assert evidence["per_step_bytes"] is None and 2 << 20 < evidence["per_second_bytes"] < 60 << 20
     assert evidence["left_seconds"] > 0
 
 

@@ -8,13 +8,14 @@ from tfdoctor.recording.events.functions import (
     CompiledShapes,
     ModelPoint,
     ModelSite,
+    ModelsMade,
     Pipeline,
     PredictSite,
     RetraceCause,
     Stage,
     TracedFunction,
 )
-from tfdoctor.recording.events.process import StepPoint, Steps
+from tfdoctor.recording.events.process import ProcessEnded, StepPoint, Steps
 from tfdoctor.recording.events.threads import MemoryPoint, MemoryUse, Pool
 
 from .built import at, judge
@@ -126,16 +127,44 @@ def test_a_pipeline_with_nothing_left_to_add_gives_a_note():
     [
         (lambda time: 300 + 10 * time, True),
         (lambda time: 300 + 10 * time + 80 * (time % 1), True),
+        (lambda time: 300 + 100 * (time // 2.01), True),
+        (lambda time: 300 + 50 * (time // 1.3), True),
+        (lambda time: 300 + 10 * time + 500 * (7 < time < 7.5), True),
         (lambda time: 300 + 3 * time, False),
         (lambda time: 300 + 100 * min(time, 5), False),
+        (lambda time: 300 + 100 * min(time, 8.2), False),
+        (lambda time: 300 + 20 * min(time, 7) + 2 * time, False),
         (lambda time: 300 + 200 * (time % 2), False),
         (lambda time: 300 + 500 * (time > 6), False),
     ],
-    ids=["leak", "leak under a sawtooth", "slight", "cache", "sawtooth", "jump"],
+    ids=[
+        "leak",
+        "leak under a sawtooth",
+        "five epochs",
+        "eight epochs",
+        "leak and a spike",
+        "slight",
+        "cache",
+        "cache that fills late",
+        "cache and creep",
+        "sawtooth",
+        "jump",
+    ],
 )
 @pytest.mark.parametrize("steps", [[STEPS], [Pool(number=1, pool="intra-op", size=1)]], ids=["steps", "eager"])
 def test_host_memory_growth(mebibytes_at, found, steps):
     assert judge(*steps, watcher=memory(mebibytes_at)).alarms == ["host-memory-growth"] * found
+
+
+@pytest.mark.parametrize(("models", "found"), [(9, False), (500, True)], ids=["ensemble", "loop"])
+def test_making_models_is_set_up_unless_it_never_ends(models, found):
+    events = Pool(number=1, pool="intra-op", size=1), ModelsMade(count=models, last_time=9.5)
+    assert judge(*events, watcher=memory(lambda time: 300 + 100 * time)).alarms == ["host-memory-growth"] * found
+
+
+def test_a_slow_exit_hides_no_leak():
+    events = Pool(number=1, pool="intra-op", size=1), ProcessEnded(time=6)
+    assert judge(*events, watcher=memory(lambda time: 300 + 100 * min(time, 6))).alarms == ["host-memory-growth"]
 
 
 def test_growth_that_another_rule_explains_becomes_its_evidence():

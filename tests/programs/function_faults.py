@@ -118,8 +118,8 @@ def extending():
 
 @scenario
 def eager_leak():
-    kept, end = [], time.time() + 4
-    while time.time() < end:
+    kept = []
+    for _ in range(170):
         kept.append(tf.random.uniform([256, 1024]) + 1)
         time.sleep(0.02)
 

@@ -51,7 +51,12 @@ def an_ensemble_of_saved_models():
     module.table = tf.Variable(tf.ones([6_000_000]))
     module.double = tf.function(lambda x: x * 2, input_signature=[tf.TensorSpec([])])
     tf.saved_model.save(module, folder)
-    for member in [tf.saved_model.load(folder) for _ in range(9)]:
+    members = []
+    for _ in range(9):
+        members.append(tf.saved_model.load(folder))
+        # As from a slow disk, so that the loading lasts long enough to look like a leak.
+        time.sleep(0.3)
+    for member in members:
         member.double(1.0)
 
 
@@ -90,8 +95,8 @@ def pipelines():
 
 @scenario
 def bounded_history():
-    kept, end = collections.deque(maxlen=60), time.time() + 3.5
-    while time.time() < end:
+    kept = collections.deque(maxlen=60)
+    for _ in range(170):
         kept.append(tf.random.uniform([256, 1024]) + 1)
         time.sleep(0.02)
 

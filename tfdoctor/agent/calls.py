@@ -53,13 +53,8 @@ class Calls:
         self._compilations = Compilations(agent)
         self._steps = steps
         self._states: StateByObject[TraceState] = StateByObject()
-        self._executing_eagerly: Any = None
         agent.after_fork.append(self._states.clear)
-        agent.imports.after("tensorflow.python.eager.context", self._bind)
         agent.hooks.around(internals.FUNCTION_CALL, self._calling, self._called, self._failed)
-
-    def _bind(self, context: Any) -> None:
-        self._executing_eagerly = context.executing_eagerly
 
     def _calling(self, function: Any, inputs: Any = (), *_: Any, **__: Any) -> TimedCall | None:
         state, first = self._states.by_id.get(id(function)), None
@@ -67,7 +62,7 @@ class Calls:
             state.left -= 1
             return None
         # Inside another function's trace, a call only adds an op.
-        if not self._executing_eagerly():
+        if not internals.executing_eagerly():
             return None
         if state is None:
             state = self._meet(function)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from time import perf_counter
 from typing import Any, Callable, Iterator
 
@@ -163,12 +162,7 @@ def _is_copied(tensor: Any, device: str) -> bool:
 
 
 def _holder(tensor: Any) -> str:
-    return _short_device(tensor.backing_device)
-
-
-@functools.lru_cache(maxsize=256)
-def _short_device(name: str) -> str:
-    return short_device(name) or ""
+    return short_device(tensor.backing_device) or ""
 
 
 def _attributes(op_type: str, arguments: tuple[Any, ...]) -> Attributes:

@@ -72,8 +72,10 @@ class EagerSampling:
     def advance(self, op_type: Hashable, thinning: int | None) -> int:
         """Set the type's next gap to its count over `thinning`, and return the calls that this look stands for."""
         now, known = perf_counter(), op_type in self._totals
-        if not known or (self._weight > 1 and now - self._looked > IDLE_SECONDS):
-            self.stir()
+        if not known:
+            self._quiet = 0
+        if self._weight > 1 and (not known or now - self._looked > IDLE_SECONDS):
+            self.look_at_next_ops()
         calls = (self._granted.get(op_type, 0) + 1) * self._weight + self._owed.pop(op_type, 0)
         total = self._totals[op_type] = self._totals.get(op_type, 0) + calls
         gap = min(total // thinning, MAX_GAP) // self._weight if thinning else 0
@@ -84,13 +86,8 @@ class EagerSampling:
             self._reweigh(STRIDE)
         return calls
 
-    def stir(self) -> None:
-        """Something is new, so count every op again."""
-        self._quiet = 0
-        if self._weight > 1:
-            self._reweigh(1)
-
     def look_at_next_ops(self) -> None:
+        """Something is new, so count every op again."""
         self._quiet = 0
         self._reweigh(1)
 

@@ -65,7 +65,8 @@ class Models:
         self._clears = 0
         self._last_loaded: tuple[weakref.ref[Any], ModelState, float] | None = None
         self._checkpoint: object = None
-        agent.after_fork += [self._states.clear, self._sites.clear, self._busy.clear]
+        self._made: Counters | None = None
+        agent.after_fork.append(self._forget)
         hooks = agent.hooks
         hooks.around(internals.MODEL_INIT, self._making)
         hooks.around(internals.MODEL_CALL, self._calling, self._used, self._leave)
@@ -77,9 +78,21 @@ class Models:
         hooks.around(internals.LOAD_SAVED_MODEL, self._loading, self._loaded, self._leave)
         hooks.around(internals.CLEAR_SESSION, self._clearing)
 
+    def _forget(self) -> None:
+        self._made = None
+        for known in (self._states, self._sites, self._busy):
+            known.clear()
+
     def _making(self, model: Any, *_: Any, **__: Any) -> None:
         if self._states.get(model) is None:
             self._states.put(model, ModelState(self._site()))
+            self._note_time()
+
+    def _note_time(self) -> None:
+        if self._made is None:
+            self._made = self._agent.writer.counters("models-made", ("count", "last_time"))
+        self._made.count += 1
+        self._made.last_time = time()
 
     def _site(self) -> ModelSite:
         frames = self._agent.sites.here()
@@ -96,7 +109,7 @@ class Models:
     def _calling(self, layer: Any, *args: Any, **_: Any) -> Use | None:
         if id(layer) not in self._states.by_id or get_ident() in self._busy:
             return None
-        if internals.module("eager.context").executing_eagerly():
+        if internals.executing_eagerly():
             return None if args and internals.is_symbolic(args[0]) else self._use(layer, 1, False)
         if self._agent.sites.passes_through(internals.KERAS_BUILDERS):
             return None
@@ -187,6 +200,7 @@ class Models:
 
     def _loaded(self, token: tuple[object, float], model: Any) -> None:
         self._leave()
+        self._note_time()
         known = self._states.get(model)
         state = known or ModelState(self._site())
         state.source, state.made = token

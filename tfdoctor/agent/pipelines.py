@@ -116,7 +116,7 @@ class Pipelines:
             return ONLY_FAILURE
         if state is None and id(iterator) not in self._iterators.by_id:
             state = self._follow(iterator, vars(iterator).get("_dataset"))
-        if state is None or not internals.module("eager.context").executing_eagerly():
+        if state is None or not internals.executing_eagerly():
             return None
         state.looks += 1
         self._steps.coasting.look(state, steady=state.looks > _OWN_LOOKS and state.counters.elements >= STEADY_AFTER)

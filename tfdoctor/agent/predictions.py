@@ -34,7 +34,7 @@ class Predictions:
 
     def begin(self, x: Any = None, *_: Any, **__: Any) -> Prediction | None:
         # In graph mode predict builds no pipeline, and costs no more than a session run.
-        if not internals.module("eager.context").executing_eagerly():
+        if not internals.executing_eagerly():
             return None
         self._steps.coasting.settle()
         return Prediction(self._agent.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())

@@ -103,9 +103,10 @@ class Runs:
         if lane is None or state is None or self._needs_examining(session, state, lane):
             run = self._examine(session, targets, fetches)
             state = run.state
-            request = state.graph.requests.get(key)
-            run.capture = self._capture(session, state, key, [*targets, *fetches], feeds, () if handle else buffers)
-            lane = run.lane = lane or self._add_lane(state, key, request or state.graph.requests[key])
+            request, run.capture = self._capture(
+                session, state, key, [*targets, *fetches], feeds, () if handle else buffers
+            )
+            lane = run.lane = lane or self._add_lane(state, key, request)
         else:
             run = None
         self._count(state, lane, feeds)
@@ -155,12 +156,14 @@ class Runs:
 
     def _capture(
         self, session: Any, state: SessionState, key: int, wanted: list[Any], feeds: Any, buffers: tuple[Any, ...]
-    ) -> Any:
+    ) -> tuple[Request, Capture | None]:
         attempt, graph = self._agent.attempt, state.graph
         run = (ops_of(wanted), feeds, buffers)
-        if key in graph.requests:
-            return attempt("pipelines", self._waits.begin, session, graph, graph.requests[key], *run)
-        return attempt("placement", self._placement.begin, session, state, graph.add_request(key), *run)
+        request = graph.requests.get(key)
+        if request is not None:
+            return request, attempt("pipelines", self._waits.begin, session, graph, request, *run)
+        request = graph.add_request(key)
+        return request, attempt("placement", self._placement.begin, session, state, request, *run)
 
     def _examine(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> ExaminedRun:
         agent, sessions, graph = self._agent, self._sessions, session.graph

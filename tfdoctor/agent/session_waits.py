@@ -49,7 +49,7 @@ class SessionWaits:
         self._initializing(iterator, token[0])
 
     def _initializing(self, iterator: Any, dataset: Any = None, *_: Any, **__: Any) -> None:
-        if not internals.module("eager.context").executing_eagerly():
+        if not internals.executing_eagerly():
             op = iterator._iterator_resource.op
             known = self._iterators.get(op.graph) or self._iterators.put(op.graph, {})
             known.setdefault(op.name, self._pipelines.stages.of(dataset))

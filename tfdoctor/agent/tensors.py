@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any, Iterable
 
@@ -10,6 +11,7 @@ _REMOTE = re.compile(r"/?job:(?!localhost\b)")
 _UNSIZED = ("string", "variant", "resource")
 
 
+@functools.lru_cache(maxsize=256)
 def short_device(name: str | None) -> str | None:
     """Such as "GPU:0", or "GPU" for a request that names no index. None if it names no device."""
     match = _DEVICE.search(name or "")

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..recording.events.process import Steps
+from ..recording.events.functions import ModelsMade, TracedFunction
+from ..recording.events.process import ProcessEnded, Steps, TensorflowLoaded
+from ..recording.events.threads import Pool
 from ..recording.model import Process
 from .units import size
 
@@ -13,10 +15,18 @@ from .units import size
 MIN_STEPS = 20
 # The first steps build, trace and warm up.
 WARM_UP_SHARE = 0.15
+# An ensemble and its members' parts can come to this many models. More than that is a loop that makes them.
+MAX_SET_UP_MODELS = 100
 WINDOWS = 5
 MIN_SAMPLES_PER_WINDOW = 2
 # Every window must bring at least this share of the average rise, so a jump or a plateau is no climb.
 MIN_SHARE_OF_RISE = 0.3
+# The curve has levelled off if its last stair took this many times as long as any other. A leak per epoch also pauses.
+LEVEL_FACTOR = 2
+# A stair's height, in windows' rises. Below 1, so that a leak of one jump a window makes a stair of each jump.
+STAIR = 0.75
+
+Samples = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,16 @@ def main_steps(process: Process) -> Steps | None:
     return steps if steps and steps.count >= MIN_STEPS and len(steps.points) > 1 else None
 
 
-def find_climb(samples: Sequence[tuple[float, float]], steps: Steps | None) -> Climb | None:
+def after_set_up(process: Process, samples: Samples) -> Samples:
+    """Plain eager code has no steps, so it is judged from the last sign of set-up, or the last step, to the exit."""
+    steps, ended = main_steps(process), process.last(ProcessEnded)
+    signs = [event.time for kind in (TensorflowLoaded, Pool, TracedFunction) for event in process.all(kind)]
+    signs += [models.last_time for models in process.all(ModelsMade) if models.count <= MAX_SET_UP_MODELS]
+    start = max([*signs, steps.points[-1].time if steps else 0])
+    return [sample for sample in samples if start < sample[0] and (ended is None or sample[0] < ended.time)]
+
+
+def find_climb(samples: Samples, steps: Steps | None) -> Climb | None:
     """`samples` are (time, bytes). The climb must last until the loop, or else the samples, end."""
     if steps:
         first = next(point for point in steps.points if point.step >= WARM_UP_SHARE * steps.points[-1].step)
@@ -74,6 +93,9 @@ def find_climb(samples: Sequence[tuple[float, float]], steps: Steps | None) -> C
     rise = (floors[-1] - floors[0]) / (WINDOWS - 1)
     if rise <= 0 or any(after - before < MIN_SHARE_OF_RISE * rise for before, after in pairwise(floors)):
         return None
+    # A rising window has its floor at its start, so the floors say nothing of the last one's course.
+    if _has_levelled_off(samples[edges[0] : edges[-1]], STAIR * rise):
+        return None
     gained = rise * WINDOWS
     return Climb(
         first_bytes=floors[0],
@@ -84,3 +106,12 @@ def find_climb(samples: Sequence[tuple[float, float]], steps: Steps | None) -> C
         unit=steps.unit if steps else None,
         curve=[amount for window in windows for _, amount in window],
     )
+
+
+def _has_levelled_off(samples: Samples, stair: float) -> bool:
+    marks = [samples[-1]]
+    for sample in reversed(samples):
+        if sample[1] <= marks[-1][1] - stair:
+            marks.append(sample)
+    spans = [later[0] - earlier[0] for later, earlier in pairwise(marks)]
+    return len(spans) > 1 and spans[0] > LEVEL_FACTOR * max(spans[1:])

@@ -41,6 +41,10 @@ def eager_context() -> Any:
     return context if context is not None and context._context_handle is not None else None
 
 
+def executing_eagerly() -> bool:
+    return bool(module("eager.context").executing_eagerly())
+
+
 def is_cuda_build() -> bool:
     build = module("platform.build_info")
     return bool(getattr(build, "build_info", vars(build)).get("is_cuda_build"))

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import GpuSeries
 from ...recording.model import Recording
 from ..catalog import Rule
-from ..climb import find_climb, main_steps
+from ..climb import after_set_up, find_climb, main_steps
 from ..gpu_use import readings_of, require_figure, require_gpu
 from ..types import Fact, Finding
 from ..units import MIB, duration, size
@@ -32,7 +32,7 @@ def check(recording: Recording) -> Iterator[Finding]:
         samples = [(point.time, point.allocator_bytes) for point in series.points if point.allocator_bytes is not None]
         steps = main_steps(process)
         # The last sample is from the exit, after the script may have let everything go.
-        climb = find_climb(samples[:-1], steps)
+        climb = find_climb(samples[:-1] if steps else after_set_up(process, samples[:-1]), steps)
         if (
             not climb
             or climb.gained_bytes < MIN_GAINED_BYTES

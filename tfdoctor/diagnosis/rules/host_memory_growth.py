@@ -1,11 +1,10 @@
 from collections.abc import Iterator
 
-from ...recording.events.functions import ModelSite, Pipeline, TracedFunction
-from ...recording.events.process import TensorflowLoaded
+from ...recording.events.functions import Pipeline
 from ...recording.events.threads import MemoryUse, Pool
 from ...recording.model import Process, Recording
 from ..catalog import Rule, Unknown
-from ..climb import Climb, find_climb, main_steps
+from ..climb import Climb, after_set_up, find_climb, main_steps
 from ..types import Fact, Finding
 from ..units import MIB, duration, size
 
@@ -18,9 +17,9 @@ Keep plain numbers, such as `float(loss)`, bound any history with `collections.d
 write to disk as you go. A memory profiler such as memray can name the line that allocates.
 
 The rule follows the low points of the curve, so the allocator's sawtooth does not count, and wants
-a rise in every fifth of the loop, so start-up and a cache that fills do not either. The first pass
-over a pipeline with `cache()` gives only a note. When another finding explains the growth, the
-figures appear there.
+a rise in every fifth of the loop and up to its end, so start-up, the loading of models and a cache
+that fills do not either. The first pass over a pipeline with `cache()` gives only a note. When
+another finding explains the growth, the figures appear there.
 """
 
 MIN_GAINED_BYTES = 48 * MIB
@@ -44,10 +43,7 @@ def _climb(process: Process, use: MemoryUse) -> Climb | None:
     climb = find_climb(samples, steps) if steps else None
     if climb and climb.gained_bytes >= MIN_GAINED_BYTES:
         return climb
-    # Plain eager code has no steps. It is judged from the last sign of set-up, or of the loop that has steps.
-    signs = [event.time for kind in (TensorflowLoaded, Pool, TracedFunction, ModelSite) for event in process.all(kind)]
-    settled = max([*signs, *([steps.points[-1].time] if steps else [])], default=0)
-    climb = find_climb([sample for sample in samples if sample[0] > settled], None) if process.all(Pool) else None
+    climb = find_climb(after_set_up(process, samples), None) if process.all(Pool) else None
     lasting = climb and climb.gained_bytes >= MIN_GAINED_BYTES and climb.seconds >= MIN_SECONDS_WITHOUT_STEPS
     return climb if lasting else None
 

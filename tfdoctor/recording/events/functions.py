@@ -67,6 +67,13 @@ class HiddenCompilations(Event, kw_only=True):
     number: int
 
 
+class ModelsMade(Event, kw_only=True):
+    """How many models have been built or loaded, and when the latest was."""
+
+    count: int = 0
+    last_time: float = 0.0
+
+
 class ModelPoint(Struct):
     model: int
     time: float
