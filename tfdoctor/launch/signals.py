@@ -30,6 +30,8 @@ class SignalRelay:
             # An ignored signal stays ignored, so that the script inherits that, as under nohup.
             if signal.getsignal(number) != signal.SIG_IGN:
                 self._previous[number] = signal.signal(number, self._receive)
+        # Before the script, which could otherwise be signalled with the group while no bystander is in it.
+        self._bystander = _start_bystander()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -38,7 +40,10 @@ class SignalRelay:
         self._dismiss_bystander()
 
     def attach(self, script: subprocess.Popen[bytes]) -> None:
-        self._bystander = _start_bystander()
+        if self._pending:
+            # These came before the script could get them, and may have ended the bystander.
+            self._dismiss_bystander()
+            self._bystander = _start_bystander()
         self._script = script
         self._relay_pending()
 
