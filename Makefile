@@ -9,7 +9,7 @@ space := $() $()
 ready = $(foreach version,$(1),.venvs/tf-$(version)/.ready)
 pythons = $(subst $(space),:,$(foreach version,$(1),.venvs/tf-$(version)/bin/python))
 
-.PHONY: demo test test-all test-versions fuzz lint docs bench clean
+.PHONY: demo test test-all test-versions fuzz lint docs pin bench clean
 
 demo: .venvs/demo/.ready
 	.venvs/demo/bin/tfdoctor run --python .venvs/demo examples/crop.py
@@ -34,6 +34,10 @@ lint: .venvs/dev/.ready
 
 docs: .venvs/dev/.ready
 	$(DEV)/python scripts/rules_page.py > docs/rules.md
+
+# Adds new events, options, rules and JSON keys to the lists in tests/pinned/.
+pin: .venvs/dev/.ready
+	$(DEV)/python -m tests.interface
 
 bench: .venvs/dev/.ready
 	$(DEV)/python -m pip install -q -e ".[bench]"
