@@ -143,7 +143,7 @@ def test_without_proc_the_intra_op_pool_is_measured_and_the_rest_predicted(tmp_p
         V2,
         """
         import sys
-        sys.modules["_tfdoctor.agent.census"].PROC = "/no/proc"
+        sys.modules["_tfdoctor.agent.threads.new_threads"].PROC = "/no/proc"
         tf.config.threading.set_intra_op_parallelism_threads(5)
         tf.config.threading.set_inter_op_parallelism_threads(3)
         tf.ones([2]) + 1

@@ -7,11 +7,11 @@ import os
 import sys
 
 from ..recording import layout
-from .imports import ImportWatcher
+from .core.imports import ImportWatcher
 
 TYPE_CHECKING = False  # typing is slow to import, and this runs in every interpreter
 if TYPE_CHECKING:
-    from .core import Agent
+    from .core.agent import Agent
 
 
 def arm() -> None:
@@ -28,7 +28,7 @@ def arm() -> None:
         return start_agent(folder, imports, start_folder, driver_address)
 
     def observe() -> None:
-        from .crash_dump import CrashDump
+        from .process.crash_dump import CrashDump
 
         agent = start()
         atexit.register(agent.finish)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..agent.assembly import start_agent
-from ..agent.core import Agent
-from ..agent.imports import ImportWatcher
+from ..agent.core.agent import Agent
+from ..agent.core.imports import ImportWatcher
 from ..diagnosis.catalog import known_rule
 from ..diagnosis.engine import diagnose
 from ..diagnosis.types import Report

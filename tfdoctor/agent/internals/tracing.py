@@ -20,7 +20,7 @@ ALL_TRACERS = re.compile(rf"{_EXPORTERS}|keras{_SEPARATOR}")
 KERAS_FILES = re.compile(rf"keras{_SEPARATOR}")
 # Under these, a call of a model only works out shapes.
 KERAS_BUILDERS = re.compile(r"(operation|functional|sequential|network|core|saving_\w+|save\w*|load)\.py$")
-_DATA_FILES = re.compile(rf"python{_SEPARATOR}(data|util){_SEPARATOR}|tfdoctor_hook|agent{_SEPARATOR}hooks\.py")
+_DATA_FILES = re.compile(rf"python{_SEPARATOR}(data|util){_SEPARATOR}|tfdoctor_hook|core{_SEPARATOR}hooks\.py")
 
 
 def _frames(frame: FrameType | None, limit: int) -> Iterator[FrameType]:

@@ -1,0 +1,1 @@
+"""What every observer builds on. Every interpreter loads this file, so it imports nothing."""

@@ -1,0 +1,176 @@
+"""Puts observers around TensorFlow's functions so that no fault of theirs reaches the script."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import weakref
+from types import FunctionType
+from typing import Any, Callable
+
+from .. import internals
+from ..internals import Point
+from .imports import ImportWatcher, drop_own_frame
+
+Observer = Callable[..., Any]
+OnFault = Callable[[str, object], None]
+
+_REEXPORTERS = ("tensorflow", "keras", "tf_keras")
+
+
+# What `before` returns to hear of the call again only if it fails.
+ONLY_FAILURE = object()
+
+
+class Rewrite:
+    """What `before` returns to have the call made with other positional arguments."""
+
+    def __init__(self, args: tuple[Any, ...], token: object) -> None:
+        self.args = args
+        self.token = token
+
+
+class Hooks:
+    def __init__(self, imports: ImportWatcher, on_fault: OnFault) -> None:
+        self._imports = imports
+        self._on_fault = on_fault
+        self._found: dict[Point, bool] = {}
+        self._undo: list[Callable[[], None]] = []
+        self._removed = False
+        # A module that re-exports a function may do so after it was hooked.
+        self._made: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
+
+    def around(
+        self,
+        point: Point,
+        before: Observer,
+        after: Observer | None = None,
+        failed: Observer | None = None,
+    ) -> None:
+        """Call `before` with the call's arguments. Unless it returns None, what it returns goes to
+        `after(token, result)` or `failed(token, error)`. If `after` returns something, that is the result.
+        """
+        self.replace(point, functools.partial(self.wrap, point.area, before=before, after=after, failed=failed))
+
+    def replace(self, point: Point, wrap: Callable[[Any], Any]) -> None:
+        """Put `wrap(original)` in the point's place. It must contain its own faults."""
+        self._found.setdefault(point, False)
+        for place in point.places:
+            module, _, path = place.partition(":")
+            self._imports.after(module, functools.partial(self._patch, point, path, wrap))
+
+    def wrap(
+        self,
+        area: str,
+        original: Callable[..., Any],
+        before: Observer,
+        after: Observer | None = None,
+        failed: Observer | None = None,
+    ) -> Callable[..., Any]:
+        on_fault = self._on_fault
+
+        def hook(*args: Any, **kwargs: Any) -> Any:
+            try:
+                # A later hook may have wrapped this one, so that it could not be taken out.
+                token = None if self._removed else before(*args, **kwargs)
+                if token.__class__ is Rewrite:
+                    args, token = token.args, token.token
+            except Exception as fault:
+                token = None
+                on_fault(area, fault)
+            try:
+                result = original(*args, **kwargs)
+            except BaseException as error:
+                if failed is not None and token is not None:
+                    try:
+                        failed(token, error)
+                    except Exception as fault:
+                        on_fault(area, fault)
+                drop_own_frame(error)
+                raise
+            if token is not None and token is not ONLY_FAILURE and after is not None:
+                try:
+                    replacement = after(token, result)
+                    if replacement is not None:
+                        return replacement
+                except Exception as fault:
+                    on_fault(area, fault)
+            return result
+
+        return disguised(hook, original)
+
+    def report_missing(self, package: str) -> None:
+        for point, found in self._found.items():
+            if not found and package in point.expected_in:
+                name = point.places[0].partition(":")[2]
+                self._on_fault(point.area, f"this version of {package} has no {name} to observe")
+
+    def remove(self) -> None:
+        self._removed = True
+        while self._undo:
+            self._undo.pop()()
+
+    def _is_hooked(self, function: Any, wrap: object) -> bool:
+        while isinstance(function, FunctionType) and function in self._made:
+            if self._made[function] is wrap:
+                return True
+            function = vars(function)["__wrapped__"]
+        return False
+
+    def _patch(self, point: Point, path: str, wrap: Callable[[Any], Any], module: Any) -> None:
+        *parents, name = path.split(".")
+        owner = module
+        for parent in parents:
+            owner = vars(owner).get(parent)
+            if owner is None:
+                return
+        original = vars(owner).get(name)
+        if original is None or self._removed or self._is_hooked(original, wrap):
+            return
+        if isinstance(original, property):
+            hook = wrap(original.fset)
+            replacement = original.setter(hook)
+        else:
+            hook = replacement = wrap(original)
+        setattr(owner, name, replacement)
+        self._found[point], self._made[hook] = True, wrap
+        exported = owner is module and isinstance(original, FunctionType)
+        if exported and self._imports.is_loaded(module.__name__.partition(".")[0]):
+            _rebind(original, hook)
+
+        def displaced(_: object) -> None:
+            if not self._removed:
+                self._on_fault(point.area, f"the script replaced {path}, which tfdoctor observes")
+
+        # A script that wraps the hook keeps it alive; one that discards it does not.
+        alive = weakref.ref(hook, displaced)
+
+        def undo() -> None:
+            current = vars(owner).get(name)
+            if getattr(current, "fset", current) is alive():
+                setattr(owner, name, original)
+                if exported:
+                    _rebind(current, original)
+
+        self._undo.append(undo)
+
+
+def disguised(hook: Any, original: Any) -> Callable[..., Any]:
+    """Make TensorFlow take the hook for its own code.
+
+    It then leaves the frame out of tracebacks and error messages, and AutoGraph does not convert it.
+    """
+    package = sys.modules.get("tensorflow.python")
+    if package is not None and hasattr(hook.__code__, "replace"):
+        folder = next(iter(package.__path__))
+        hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, "tfdoctor_hook.py"))
+    return functools.wraps(original)(hook)
+
+
+def _rebind(old: object, new: object) -> None:
+    """Replace a function in the modules that have imported it."""
+    for module_name, module in list(sys.modules.items()):
+        if module_name.startswith(_REEXPORTERS) and module is not None:
+            for names in (vars(module), vars(internals.unwrapped_module(module))):
+                names.update({name: new for name, value in list(names.items()) if value is old})

@@ -1,0 +1,1 @@
+"""The devices that the program made, and their memory."""

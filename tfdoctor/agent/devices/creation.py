@@ -1,0 +1,75 @@
+"""Notices when the script's runtime makes its devices. Nothing here starts anything itself."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Callable
+
+from .. import internals
+from ..core.agent import Agent
+from ..internals.tensors import short_device
+from ..sessions.lifecycle import Sessions, SessionState
+
+MAX_RECORDED = 20
+
+
+class Runtime:
+    def __init__(self, agent: Agent, sessions: Sessions) -> None:
+        self._agent = agent
+        self._recorded: set[tuple[str, ...]] = set()
+        self.eager_devices: list[str] = []
+        self.has_gpu = False
+        # Called with the devices and the ConfigProto that made them.
+        self.listeners: list[Callable[[list[str], Any], None]] = []
+        agent.after_fork.append(self._recorded.clear)
+        agent.hooks.around(internals.CONTEXT_READY, lambda context: context, self._context_started)
+        sessions.after_open.append(self._session_opened)
+
+    def catch_up(self) -> None:
+        context = internals.eager_context()
+        if context is not None:
+            self._context_started(context, None)
+
+    def devices_of(self, session: Any, state: SessionState) -> list[str]:
+        if state.devices is None:
+            # Listing a remote session's devices would wait for the whole cluster.
+            state.devices = _short([device.name for device in session.list_devices()]) if state.local else []
+        return state.devices
+
+    def _session_opened(self, session: Any, state: SessionState) -> None:
+        if state.local:
+            self._agent.attempt("devices", lambda: self._note(self.devices_of(session, state), session._config))
+
+    def _context_started(self, context: Any, _: None) -> None:
+        names = context._context_devices
+        own_task = names[0].rpartition("/")[0]
+        self.eager_devices = _short([name for name in names if name.rpartition("/")[0] == own_task])
+        self._note(self.eager_devices, context.config)
+
+    def _note(self, devices: list[str], config: Any) -> None:
+        self.has_gpu |= any(device.startswith("GPU") for device in devices)
+        if tuple(devices) not in self._recorded and len(self._recorded) < MAX_RECORDED:
+            self._recorded.add(tuple(devices))
+            self._agent.writer.event(
+                "devices-created",
+                devices=devices,
+                stack=self._agent.stack(),
+                cuda_build=internals.is_cuda_build(),
+                visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
+                declined_gpu=self._declined(config),
+            )
+        for listener in self.listeners:
+            listener(devices, config)
+
+    @staticmethod
+    def _declined(config: Any) -> bool:
+        context = internals.module("eager.context")._context
+        found = [device for device in getattr(context, "_physical_devices", None) or () if device.device_type == "GPU"]
+        # The context's own config always counts the GPUs, so 0 is a choice only if it found some.
+        from_context = context is not None and getattr(context, "_physical_devices", None) is not None
+        asked_for_none = "GPU" in config.device_count and config.device_count["GPU"] == 0
+        return asked_for_none and (bool(found) or not from_context)
+
+
+def _short(names: list[str]) -> list[str]:
+    return [device for device in map(short_device, names) if device and not device.startswith("XLA_")]

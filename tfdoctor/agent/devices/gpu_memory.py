@@ -1,0 +1,127 @@
+"""Takes readings of GPU memory at the moments that matter, and a thinned series in between."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from time import time
+from typing import Any
+
+from ...recording.writer import MISSING, Counters, Series
+from .. import internals
+from ..core.agent import Agent
+from ..core.steps import Steps
+from ..sessions.lifecycle import Sessions, SessionState
+from .allocator import Allocators
+from .creation import Runtime
+from .driver_link import DriverLink
+
+# A session per item would otherwise fill the recording with readings that all say the same.
+MAX_OCCASIONS = 30
+FIRST_SPACING_SECONDS = 0.002
+# Asking the driver costs about a thousand times as much as asking the allocator.
+DRIVER_SPACING_SECONDS = 0.5
+_AREA = "gpu-memory"
+
+
+class GpuMemory:
+    def __init__(self, agent: Agent, runtime: Runtime, sessions: Sessions, steps: Steps, driver: DriverLink) -> None:
+        self._agent = agent
+        self._driver = driver
+        self._allocators = Allocators(agent)
+        self._pci_bus_ids: dict[str, str | None] = {}
+        self._series: dict[str, tuple[Counters, Series]] = {}
+        self._occasions: Counter[str] = Counter()
+        self._numbers = itertools.count(1)
+        self._closing: dict[int, int | None] = {}
+        self._described = False
+        self._sample_due = self._driver_due = 0.0
+        # A forked child cannot use its parent's GPU, and asking about it could hang.
+        agent.after_fork += [self._pci_bus_ids.clear, self._series.clear]
+        runtime.listeners.append(lambda *made: agent.attempt(_AREA, self._devices_created, *made))
+        sessions.after_open.append(lambda *_: self._read_if_due("session-open"))
+        sessions.before_close.append(self._before_close)
+        sessions.after_close.append(self._after_close)
+        steps.listeners.append(self.sample)
+        agent.hooks.around(internals.CLEAR_SESSION, self._before_clearing, self._after_clearing)
+        agent.at_finish(_AREA, lambda: self.read("exit"))
+
+    def read(self, moment: str, occasion: int = 0) -> None:
+        if self._series:
+            self._agent.attempt(_AREA, self._record_moment, moment, occasion)
+
+    def sample(self) -> None:
+        if self._series and time() >= self._sample_due:
+            self._agent.attempt(_AREA, self._measure, time() >= self._driver_due)
+
+    def _devices_created(self, devices: list[str], config: Any) -> None:
+        new = [device for device in devices if device.startswith("GPU") and device not in self._series]
+        if new:
+            self._allocators.adopt(config)
+        for device in new:
+            self._pci_bus_ids[device] = None
+            self._series[device] = self._agent.writer.series(
+                "gpu-series",
+                ("allocator_peak_bytes",),
+                ("time", "allocator_bytes", "process_bytes"),
+                rows=128,
+                spacing=FIRST_SPACING_SECONDS,
+                device=device,
+            )
+        if new and internals.eager_context() is not None:
+            self.read("start")
+
+    def _read_if_due(self, moment: str) -> int | None:
+        self._occasions[moment] += bool(self._series)
+        if not self._series or self._occasions[moment] > MAX_OCCASIONS:
+            return None
+        occasion = next(self._numbers)
+        self.read(moment, occasion)
+        return occasion
+
+    def _before_close(self, _: object, state: SessionState) -> None:
+        self._closing[id(state)] = self._read_if_due("before-close")
+
+    def _after_close(self, _: object, state: SessionState) -> None:
+        occasion = self._closing.pop(id(state), None)
+        if occasion is not None:
+            self.read("after-close", occasion)
+
+    def _before_clearing(self, *_: Any, **__: Any) -> int | None:
+        return self._read_if_due("before-clear-session")
+
+    def _after_clearing(self, occasion: int, _: None) -> None:
+        self.read("after-clear-session", occasion)
+
+    def _record_moment(self, moment: str, occasion: int) -> None:
+        stack = self._agent.stack()
+        for device, reading in self._measure(ask_driver=True).items():
+            self._agent.writer.event(
+                "gpu-reading", device=device, moment=moment, occasion=occasion, stack=stack, **reading
+            )
+
+    def _measure(self, ask_driver: bool) -> dict[str, dict[str, Any]]:
+        from_driver = self._ask_driver() if ask_driver else {}
+        readings = {}
+        for device, (counters, series) in list(self._series.items()):
+            parts = (self._allocators.read(device), from_driver.get(device, {}))
+            reading = readings[device] = {**parts[0], **parts[1]}
+            reading["reason"] = "; ".join(part["reason"] for part in parts if part.get("reason")) or None
+            figures = [reading.get(name) for name in ("allocator_peak_bytes", "allocator_bytes", "process_bytes")]
+            peak, *now = (MISSING if figure is None else figure for figure in figures)
+            # The script may reset TensorFlow's own peak.
+            counters.allocator_peak_bytes = max(peak, counters.allocator_peak_bytes)
+            series.add(time(), *now)
+            self._sample_due = series.due
+        return readings
+
+    def _ask_driver(self) -> dict[str, dict[str, Any]]:
+        self._driver_due = time() + DRIVER_SPACING_SECONDS
+        answer = self._driver.ask(self._pci_bus_ids)
+        unmatched = [reading.pop("unmatched", False) for reading in answer.values()]
+        if any(unmatched) and not self._described:
+            self._described = True
+            described = self._allocators.pci_bus_ids()
+            self._pci_bus_ids.update({device: described.get(device) for device in self._pci_bus_ids})
+            return self._ask_driver()
+        return answer

@@ -1,0 +1,1 @@
+"""The traces and calls of tf.function, and XLA."""

@@ -1,0 +1,162 @@
+"""Times each trace of a function, and finds out why it was needed. Warm calls never come here."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from _thread import get_ident
+from time import perf_counter
+from types import CodeType, FunctionType, MethodType
+from typing import Any, NamedTuple
+
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.sampling import Coasting
+from ..core.weak_state import StateByObject
+from . import signatures
+from .records import FunctionRecord, Functions
+
+MADE_ANEW, NEW_INSTANCE, OTHER = "made-anew", "new-instance", "other"
+# The causes so far are written at this many retraces, and at each doubling of it.
+FIRST_REPORT = 4
+KEPT_VALUES = 4
+MAX_CAUSES = 200
+_MAX_WRAPPERS = 20
+
+
+class Wrapper:
+    """What is known of one tf.function object."""
+
+    def __init__(self, made_at: Site = (), for_instance: bool = False) -> None:
+        self.made_at = made_at
+        self.for_instance = for_instance
+        self.traces = 0
+        self.signature: signatures.Signature = {}
+
+
+class Trace(NamedTuple):
+    record: FunctionRecord
+    started: float
+
+
+class Traces:
+    def __init__(self, agent: Agent, functions: Functions, coasting: Coasting) -> None:
+        self._agent = agent
+        self._coasting = coasting
+        self._functions = functions
+        self._wrappers: StateByObject[Wrapper] = StateByObject()
+        self._depths: dict[int, int] = {}
+        agent.hooks.around(internals.FUNCTION_INIT, self._wrapping)
+        agent.hooks.around(internals.FUNCTION_TRACE, self._tracing, self._traced, self._leave)
+
+    def _wrapping(self, function: Any, *_: Any, **__: Any) -> None:
+        self._wrappers.put(function, Wrapper(self._agent.sites.here(), internals.is_binding_method(sys._getframe(2))))
+
+    def _tracing(self, *hook_arguments: Any, **_: Any) -> Trace:
+        nested = get_ident() in self._depths
+        call = internals.call_being_traced(sys._getframe(2))
+        code, bound = _code_of(call[0]._python_function) if call else (None, 0)
+        sites = self._agent.sites
+        own_code = code is not None and not sites.is_machinery(code.co_filename)
+        if call is None or sites.passes_through(internals.OWN_TRACERS if own_code else internals.ALL_TRACERS):
+            record = self._functions.record(internals.traced_name(hook_arguments), library=True)
+        else:
+            function, args, kwargs = call
+            definition = ((code.co_filename, code.co_firstlineno, ""),) if code and own_code else sites.here()[:1]
+            record = self._functions.record(str(function._name), definition)
+            # A trace within another has the outer one's cause.
+            if not nested:
+                self._explain(record, function, {**_by_name(code, bound, args), **kwargs}, bool(kwargs))
+        self._depths[get_ident()] = self._depths.get(get_ident(), 0) + 1
+        return Trace(record, perf_counter())
+
+    def _leave(self, *_: object) -> None:
+        depth = self._depths.pop(get_ident(), 1) - 1
+        if depth:
+            self._depths[get_ident()] = depth
+
+    def _traced(self, trace: Trace, concrete: Any) -> None:
+        seconds, counters = perf_counter() - trace.started, trace.record.counters
+        self._leave()
+        counters.traces += 1
+        counters.trace_seconds += seconds
+        if counters.traces == 1:
+            counters.first_trace_seconds = seconds
+        counters.ops += len(concrete.graph.get_operations())
+        self._functions.of_concrete.put(concrete, trace.record)
+        variables = internals.captured_handles(concrete)
+        counters.new_models += bool(variables) and counters.traces > 1 and variables != trace.record.variables
+        trace.record.variables = variables
+
+    def _explain(self, record: FunctionRecord, function: Any, arguments: dict[str, Any], by_keyword: bool) -> None:
+        wrapper = self._wrappers.get(function) or self._wrappers.put(function, Wrapper())
+        signature = signatures.describe(arguments)
+        causes = _causes(wrapper, signature) if record.counters.traces else []
+        wrapper.traces, wrapper.signature = wrapper.traces + 1, signature
+        if len(record.shapes) < MAX_CAUSES:
+            signatures.widen(record.shapes, signature)
+        if not causes:
+            return
+        for cause, path, value in causes:
+            if (cause, path) in record.causes or len(record.causes) < MAX_CAUSES:
+                # An object that merely comes along is new each time too, so any other change outranks it.
+                record.causes[cause, path] += 1 if cause == signatures.OBJECT else 2
+                values = record.values.setdefault((cause, path), [])
+                values += [value][: KEPT_VALUES - len(values)]
+        self._coasting.settle()
+        counters = record.counters
+        counters.retraces += 1
+        if record.series is not None:
+            record.series.add(counters.retraces, counters.calls)
+        count = int(counters.retraces)
+        if count >= FIRST_REPORT and count & (count - 1) == 0:
+            cause, path = record.causes.most_common(1)[0][0]
+            can_be_specified = cause == signatures.SHAPE and not by_keyword
+            self._agent.writer.event(
+                "retrace-cause",
+                number=record.number,
+                cause=cause,
+                argument=path or None,
+                values=record.values[cause, path] if path else [],
+                input_signature=signatures.input_signature(arguments, record.shapes) if can_be_specified else None,
+                compiled=internals.wants_compiling(function),
+                stack=self._agent.stack(),
+                made_at=self._agent.stack(wrapper.made_at),
+            )
+
+
+def _causes(wrapper: Wrapper, signature: signatures.Signature) -> list[tuple[str, str, str]]:
+    if not wrapper.traces:
+        return [(NEW_INSTANCE if wrapper.for_instance else MADE_ANEW, "", "")]
+    found = list(signatures.changes(wrapper.signature, signature))
+    # A function that creates variables is traced twice for its first call.
+    if found or wrapper.traces == 1:
+        return found
+    # A new object can have the address of the last one.
+    objects = [(leaf.kind, path, leaf.text) for path, leaf in signature.items() if leaf.kind == signatures.OBJECT]
+    return objects or [(OTHER, "", "")]
+
+
+def _code_of(function: Any) -> tuple[CodeType | None, int]:
+    """The code behind decorators, partials and methods, and how many of its parameters are already bound."""
+    bound = 0
+    for _ in range(_MAX_WRAPPERS):
+        if isinstance(function, MethodType):
+            function, bound = function.__func__, bound + 1
+        elif isinstance(function, functools.partial):
+            function, bound = function.func, bound + len(function.args)
+        elif not isinstance(function, FunctionType):
+            function, bound = type(function).__call__, bound + 1
+        elif "_tf_decorator" in vars(function):
+            function = function._tf_decorator.decorated_target  # type: ignore[attr-defined]
+        elif "__wrapped__" in vars(function):
+            function = vars(function)["__wrapped__"]
+        else:
+            return function.__code__, bound
+    return None, 0
+
+
+def _by_name(code: CodeType | None, bound: int, args: Any) -> dict[str, Any]:
+    names = code.co_varnames[bound : code.co_argcount] if code else ()
+    return {names[index] if index < len(names) else f"args[{index}]": value for index, value in enumerate(args)}

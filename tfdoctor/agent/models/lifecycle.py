@@ -1,0 +1,231 @@
+"""Follows Keras models and SavedModels from the line that makes them to their uses."""
+
+from __future__ import annotations
+
+import functools
+import mmap
+import os
+import weakref
+from _thread import get_ident
+from time import perf_counter, time
+from typing import Any, NamedTuple
+
+from ...recording.writer import MISSING, Counters, Series
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.steps import Steps
+from ..core.weak_state import StateByObject
+from .predictions import Prediction, Predictions
+
+MAX_SITES = 200
+MAX_DISTINCT = 100
+# A model that is called inside a trace runs an unknown number of times.
+TRACED_USES = 1_000
+_COLUMNS = ("model", "time", "resident_bytes")
+_COUNTERS = ("models", "uses", "trained", "revisited", "alive", "distinct", "loaded", "cleared", "setup_seconds")
+
+
+class ModelSite:
+    """A call stack that makes models. One counts once it is used, if the last that counted was used before it."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.models = 0
+        self.record: tuple[Counters, Series] | None = None
+        self.identities: set[int] = set()
+
+
+class ModelState:
+    def __init__(self, site: ModelSite) -> None:
+        self.site = site
+        self.made = perf_counter()
+        self.predecessors = site.models
+        self.number = 0
+        self.source: object = None
+        self.trained = False
+
+
+class Use(NamedTuple):
+    model: Any
+    state: ModelState | None
+    is_first: bool
+    prediction: Prediction | None
+
+
+class Models:
+    def __init__(self, agent: Agent, steps: Steps) -> None:
+        self._agent = agent
+        self._steps = steps
+        self._predictions = Predictions(agent, steps)
+        self._states: StateByObject[ModelState] = StateByObject()
+        self._sites: dict[Site, ModelSite] = {}
+        # The threads that are inside a model's method or a load. What happens there is not the script's doing.
+        self._busy: set[int] = set()
+        self._clears = 0
+        self._last_loaded: tuple[weakref.ref[Any], ModelState, float] | None = None
+        self._checkpoint: object = None
+        self._made: Counters | None = None
+        agent.after_fork.append(self._forget)
+        hooks = agent.hooks
+        hooks.around(internals.MODEL_INIT, self._making)
+        hooks.around(internals.MODEL_CALL, self._calling, self._used, self._leave)
+        for method, point in internals.MODEL_METHODS.items():
+            hooks.around(point, functools.partial(self._using, method), self._used, self._leave)
+        hooks.around(internals.LOAD_WEIGHTS, self._loading_weights)
+        hooks.around(internals.RESTORE_CHECKPOINT, self._restoring)
+        hooks.around(internals.LOAD_MODEL, self._loading, self._loaded, self._leave)
+        hooks.around(internals.LOAD_SAVED_MODEL, self._loading, self._loaded, self._leave)
+        hooks.around(internals.CLEAR_SESSION, self._clearing)
+
+    def _forget(self) -> None:
+        self._made = None
+        for known in (self._states, self._sites, self._busy):
+            known.clear()
+
+    def _making(self, model: Any, *_: Any, **__: Any) -> None:
+        if self._states.get(model) is None:
+            self._states.put(model, ModelState(self._site()))
+            self._note_time()
+
+    def _note_time(self) -> None:
+        if self._made is None:
+            self._made = self._agent.writer.counters("models-made", ("count", "last_time"))
+        self._made.count += 1
+        self._made.last_time = time()
+
+    def _site(self) -> ModelSite:
+        frames = self._agent.sites.here()
+        # A subclass's call of super().__init__() is not where the model is made.
+        while len(frames) > 1 and frames[0][2] == "__init__":
+            frames = frames[1:]
+        if frames not in self._sites and len(self._sites) >= 10 * MAX_SITES:
+            self._sites = {known: site for known, site in self._sites.items() if site.record}
+        return self._sites.setdefault(frames, ModelSite(frames))
+
+    def _clearing(self, *_: Any, **__: Any) -> None:
+        self._clears += 1
+
+    def _calling(self, layer: Any, *args: Any, **_: Any) -> Use | None:
+        if id(layer) not in self._states.by_id or get_ident() in self._busy:
+            return None
+        if internals.executing_eagerly():
+            return None if args and internals.is_symbolic(args[0]) else self._use(layer, 1, False)
+        if self._agent.sites.passes_through(internals.KERAS_BUILDERS):
+            return None
+        return self._use(layer, TRACED_USES, False)
+
+    def _using(self, method: str, model: Any, *args: Any, **kwargs: Any) -> Use | None:
+        if get_ident() in self._busy:
+            return None
+        prediction = self._predictions.begin(*args, **kwargs) if method == "predict" else None
+        return self._use(model, 1, method in ("fit", "train_on_batch"))._replace(prediction=prediction)
+
+    def _use(self, model: Any, uses: int, trains: bool) -> Use:
+        state = self._states.get(model)
+        is_first = state is not None and self._count(model, state)
+        if state is not None and state.number and state.site.record:
+            counters = state.site.record[0]
+            counters.uses += uses
+            counters.revisited += state.number < state.site.models
+            counters.trained += trains and not state.trained
+            state.trained |= trains
+        self._busy.add(get_ident())
+        return Use(model, state, is_first, None)
+
+    def _count(self, model: Any, state: ModelState) -> bool:
+        site = state.site
+        if state.number or state.predecessors < site.models:
+            return False
+        if site.record is None:
+            if sum(known.record is not None for known in self._sites.values()) >= MAX_SITES:
+                self._agent.fault("keras", f"only the models of the first {MAX_SITES} lines were followed")
+                return False
+            site.record = self._agent.writer.series(
+                "model-site", _COUNTERS, _COLUMNS, rows=32, stack=self._agent.stack(site.site)
+            )
+        counters, series = site.record
+        counters.models = state.number = site.models = site.models + 1
+        counters.loaded += state.source is not None
+        counters.cleared = self._clears
+        series.add(site.models, time(), _resident_bytes())
+        if model is not None:
+            counters.alive += 1
+            weakref.finalize(model, _released, counters).atexit = False
+        return True
+
+    def _leave(self, *_: object) -> None:
+        self._busy.discard(get_ident())
+
+    def _used(self, use: Use, _: object) -> None:
+        self._leave()
+        if use.prediction is not None:
+            self._predictions.finish(use.prediction)
+        if use.is_first and use.state is not None:
+            self._identify(use.state, internals.weight_shapes(use.model))
+
+    def _identify(self, state: ModelState, shapes: object) -> None:
+        site = state.site
+        if site.record is not None:
+            if len(site.identities) < MAX_DISTINCT:
+                site.identities.add(hash((shapes, state.source, self._checkpoint)))
+            site.record[0].distinct = len(site.identities)
+            site.record[0].setup_seconds += 0 if state.trained else perf_counter() - state.made
+
+    def _loading_weights(self, model: Any, filepath: Any = None, *_: Any, **__: Any) -> None:
+        state = self._states.get(model)
+        if state is not None:
+            state.source = _file_identity(filepath)
+
+    def _restoring(self, _: object, save_path: Any = None, *__: Any, **___: Any) -> None:
+        if get_ident() not in self._busy:
+            self._checkpoint = _file_identity(save_path)
+
+    def _loading(self, *args: Any, **kwargs: Any) -> tuple[object, float] | None:
+        if get_ident() in self._busy:
+            return None
+        if self._last_loaded is not None:
+            loaded, state, calls = self._last_loaded
+            self._last_loaded, uses = None, self._function_calls() - calls
+            # One that is not used before the next is loaded belongs to an ensemble.
+            if uses and self._count(loaded(), state) and state.site.record:
+                state.site.record[0].uses += uses
+                self._identify(state, None)
+        self._busy.add(get_ident())
+        return _file_identity(next(iter([*args, *kwargs.values()]), None)), perf_counter()
+
+    def _function_calls(self) -> float:
+        self._steps.coasting.settle()
+        return float(self._steps.of("function call").counters.count)
+
+    def _loaded(self, token: tuple[object, float], model: Any) -> None:
+        self._leave()
+        self._note_time()
+        known = self._states.get(model)
+        state = known or ModelState(self._site())
+        state.source, state.made = token
+        # A SavedModel has no methods to observe, so the function calls up to the next load are its uses.
+        if known is None:
+            self._last_loaded = (weakref.ref(model), state, self._function_calls())
+
+
+def _resident_bytes() -> float:
+    """Read at this moment, since a periodic sample would also catch the passing needs of training."""
+    try:
+        with open("/proc/self/statm", "rb") as file:
+            return int(file.read().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return MISSING
+
+
+def _released(counters: Counters) -> None:
+    counters.alive -= 1
+
+
+def _file_identity(path: Any) -> object:
+    if not isinstance(path, (str, os.PathLike)):
+        return "?"
+    try:
+        return str(path), os.stat(path).st_mtime_ns
+    except (OSError, ValueError):
+        return str(path)

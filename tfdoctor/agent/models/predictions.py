@@ -1,0 +1,70 @@
+"""Times the script's calls of `Model.predict`, and the part of each that is not the model's own work."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from ...recording.writer import Counters
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.steps import Steps
+
+MAX_SITES = 200
+# Twice Keras's default batch.
+SMALL_ROWS = 64
+_COUNTERS = ("calls", "small_calls", "small_rows", "seconds", "overhead_seconds", "span_seconds")
+
+
+class Prediction(NamedTuple):
+    site: Site
+    rows: int | None
+    timed_before: float
+    started: float
+
+
+class Predictions:
+    def __init__(self, agent: Agent, steps: Steps) -> None:
+        self._agent = agent
+        self._steps = steps
+        # The counters, and when the line's first call ended.
+        self._sites: dict[Site, tuple[Counters, float]] = {}
+        agent.after_fork.append(self._sites.clear)
+
+    def begin(self, x: Any = None, *_: Any, **__: Any) -> Prediction | None:
+        # In graph mode predict builds no pipeline, and costs no more than a session run.
+        if not internals.executing_eagerly():
+            return None
+        self._steps.coasting.settle()
+        return Prediction(self._agent.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
+
+    def finish(self, prediction: Prediction) -> None:
+        self._steps.coasting.settle()
+        now, line = perf_counter(), prediction.site[:1]
+        if line not in self._sites:
+            # The first call is left out of the times, since it traces.
+            if len(self._sites) < MAX_SITES:
+                stack = self._agent.stack(prediction.site)
+                self._sites[line] = self._agent.writer.counters("predict-site", _COUNTERS, stack=stack), now
+                self._sites[line][0].calls = 1
+            return
+        counters, first = self._sites[line]
+        counters.calls += 1
+        counters.span_seconds = now - first
+        if prediction.rows is not None and prediction.rows <= SMALL_ROWS:
+            seconds = now - prediction.started
+            counters.small_calls += 1
+            counters.small_rows += prediction.rows
+            counters.seconds += seconds
+            counters.overhead_seconds += seconds - (self._steps.inside_seconds - prediction.timed_before)
+
+
+def _rows(x: Any) -> int | None:
+    if type(x) is dict:
+        x = list(x.values())
+    if type(x) in (list, tuple) and x:
+        return _rows(x[0]) if hasattr(type(x[0]), "shape") else len(x)
+    if type(x).__module__.startswith(("numpy", "tensorflow", "pandas")) and len(getattr(x, "shape", ())):
+        return int(x.shape[0])
+    return None

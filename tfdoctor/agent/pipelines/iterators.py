@@ -1,0 +1,148 @@
+"""Times the wait for each element of an iterator in eager code, and counts the iterators made."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import Any, Hashable
+
+from ...recording.writer import Counters
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.hooks import ONLY_FAILURE
+from ..core.sampling import STEADY_AFTER, Lane
+from ..core.steps import StepCounter, Steps
+from ..core.weak_state import StateByObject
+from .stages import Stage, Stages
+
+MAX_PIPELINES = 150
+# Asking for an element that is ready takes a fraction of this.
+SLOW_SECONDS = 0.001
+# The stage that is built anew is written at this many rebuilds.
+REPORT_AT = 5
+# An iterator that gives only a few elements must be seen to its end.
+_OWN_LOOKS = 8
+_COUNTERS = (
+    "iterators",
+    "rebuilt",
+    "exhausted",
+    "elements",
+    "timed",
+    "slow",
+    "wait_seconds",
+    "step_seconds",
+    "setup_seconds",
+    "first_depth",
+    "last_depth",
+)
+
+
+class IteratorState(Lane):
+    def __init__(self, counters: Counters, steps: StepCounter) -> None:
+        self.counters = counters
+        self.asked = 0.0
+        self.looks = 0
+        self._steps = steps
+
+    def credit(self, steps: int) -> None:
+        self.counters.elements += steps
+        self._steps.step(steps)
+
+
+class Pipelines:
+    def __init__(self, agent: Agent, steps: Steps) -> None:
+        self._agent = agent
+        self._steps = steps
+        self.stages = Stages(agent)
+        self._records: dict[Hashable, tuple[int, Counters]] = {}
+        self._iterators: StateByObject[IteratorState | None] = StateByObject()
+        self._unseen: IteratorState
+        agent.after_fork += [self._records.clear, self._iterators.clear]
+        agent.hooks.around(internals.ITERATOR_INIT, self._starting, self._started)
+        agent.hooks.around(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
+
+    def record(self, last: Stage | None, consumer: Site) -> tuple[int, Counters] | None:
+        """The number and counters of the pipeline that ends in this stage and is read at this line."""
+        key = (last and (last.name, last.site[:1]), consumer[:1])
+        with self._agent.lock:
+            if key not in self._records:
+                if len(self._records) >= MAX_PIPELINES:
+                    self._agent.fault("pipelines", f"only the first {MAX_PIPELINES} input pipelines were followed")
+                    return None
+                number, stages = len(self._records) + 1, self.stages.describe(last) if last else []
+                counters = self._agent.writer.counters(
+                    "pipeline",
+                    _COUNTERS,
+                    number=number,
+                    stages=stages,
+                    stack=self._agent.stack(consumer),
+                    by_keras=self._agent.sites.passes_through(internals.KERAS_FILES),
+                )
+                self._records[key] = number, counters
+            return self._records[key]
+
+    def _starting(self, iterator: Any, dataset: Any) -> tuple[Counters, float] | None:
+        state = self._follow(iterator, dataset)
+        return (state.counters, perf_counter()) if state else None
+
+    @staticmethod
+    def _started(token: tuple[Counters, float], _: None) -> None:
+        token[0].setup_seconds += perf_counter() - token[1]
+
+    def _follow(self, iterator: Any, dataset: Any) -> IteratorState | None:
+        last = None if dataset is None else self.stages.of(dataset)
+        # Keras wraps arrays in a pipeline that the script cannot improve.
+        followed = last is not None and (last.generates or not last.only_keras)
+        record = self.record(last, self._agent.sites.here()) if followed else None
+        if last is None or record is None:
+            return self._iterators.put(iterator, None)
+        number, counters = record
+        counters.iterators += 1
+        counters.first_depth, counters.last_depth = counters.first_depth or last.depth, last.depth
+        new = [stage for stage in last.lineage() if not stage.iterated and not stage.by_keras]
+        for stage in new:
+            stage.iterated = True
+        if new and counters.iterators > 1:
+            counters.rebuilt += 1
+            if counters.rebuilt == REPORT_AT:
+                self._agent.writer.event("pipeline-rebuilt", number=number, stack=self._agent.stack(new[0].site))
+        return self._iterators.put(iterator, IteratorState(counters, self._steps.of("iterator element")))
+
+    def _asking(self, iterator: Any) -> object:
+        state = self._iterators.by_id.get(id(iterator))
+        if state is not None and state.left > 0:
+            state.left -= 1
+            self._unseen = state
+            return ONLY_FAILURE
+        if state is None and id(iterator) not in self._iterators.by_id:
+            state = self._follow(iterator, vars(iterator).get("_dataset"))
+        if state is None or not internals.executing_eagerly():
+            return None
+        state.looks += 1
+        self._steps.coasting.look(state, steady=state.looks > _OWN_LOOKS and state.counters.elements >= STEADY_AFTER)
+        state.asked = perf_counter()
+        return state
+
+    @staticmethod
+    def _served(state: IteratorState, _: object) -> None:
+        waited = perf_counter() - state.asked
+        # The first element starts the pipeline, and the time from it to the second still holds that.
+        if state.looks == 1:
+            state.counters.setup_seconds += waited
+        elif state.looks > 2:
+            count_wait(state.counters, waited, state.step_seconds)
+        state.credit(1)
+
+    def _ended(self, state: IteratorState, _: BaseException) -> None:
+        if state is ONLY_FAILURE:
+            state = self._unseen
+            state.left += 1
+            state.settle()
+        state.counters.exhausted += 1
+
+
+def count_wait(counters: Counters, wait_seconds: float, step_seconds: float) -> None:
+    counters.timed += 1
+    counters.slow += wait_seconds > SLOW_SECONDS
+    counters.wait_seconds += wait_seconds
+    counters.step_seconds += step_seconds

@@ -1,0 +1,92 @@
+"""Notes each stage of a tf.data pipeline as it is built: its name, its line, and whether it is parallel."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Any
+
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.weak_state import StateByObject
+
+MAX_LISTED = 24
+# Each call of these builds one dataset, so two in a row are two stages.
+_REPEATABLE = ("map", "shuffle", "batch", "repeat", "take", "skip", "filter", "prefetch", "cache")
+# What a mapped function is likely to cost, against 1 for an ordinary op.
+_PYTHON_WEIGHT, _HEAVY_WEIGHT = 1_000, 100
+_HEAVY_OPS = re.compile("Decode|ReadFile|Parse|Resize|Dataset|FFT|Spectrogram|Conv|MatMul|ImageProjective")
+
+
+class Stage:
+    def __init__(self, name: str, site: Site, inputs: list[Stage], dataset: Any, by_keras: bool) -> None:
+        self.name = name
+        self.site = site
+        self.by_keras = by_keras
+        self.parallel = internals.is_parallel_stage(dataset)
+        self.weight = 0 if by_keras else sum(map(_weight, internals.mapped_op_types(dataset)))
+        # One call can build several datasets.
+        if len(inputs) == 1 and (inputs[0].name, inputs[0].site) == (name, site) and name not in _REPEATABLE:
+            self.parallel, inputs = self.parallel or inputs[0].parallel, inputs[0].inputs
+        self.inputs: list[Stage] = inputs
+        self.depth: int = 1 + max((stage.depth for stage in inputs), default=0)
+        self.generates: bool = "generator" in name.lower() or any(stage.generates for stage in inputs)
+        self.only_keras: bool = by_keras and all(stage.only_keras for stage in inputs)
+        self.iterated = False
+
+    def lineage(self) -> list[Stage]:
+        """The nearest stages that feed this one, sources first."""
+        found: list[Stage] = []
+        pending = [self]
+        while pending and len(found) < MAX_LISTED:
+            stage = pending.pop()
+            if stage not in found:
+                found.append(stage)
+                pending += stage.inputs
+        return found[::-1]
+
+
+class Stages:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._stages: StateByObject[Stage] = StateByObject()
+        agent.hooks.around(internals.DATASET_INIT, self._building)
+
+    def of(self, dataset: Any, depth: int = 0) -> Stage:
+        """A dataset from before the agent came is described now, without its line."""
+        dataset = internals.unwrapped_dataset(dataset)
+        stage = self._stages.get(dataset)
+        if stage is None:
+            inputs = [self.of(one, depth + 1) for one in dataset._inputs()] if depth < MAX_LISTED else []
+            stage = self._stages.put(dataset, Stage(_name_by_class(dataset), (), inputs, dataset, False))
+        return stage
+
+    def describe(self, last: Stage) -> list[dict[str, object]]:
+        return [
+            {
+                "name": stage.name,
+                "parallel": stage.parallel,
+                "weight": stage.weight,
+                "by_keras": stage.by_keras,
+                "stack": self._agent.stack(stage.site[:2]),
+            }
+            for stage in last.lineage()
+        ]
+
+    def _building(self, dataset: Any, *_: Any, **__: Any) -> None:
+        if internals.unwrapped_dataset(dataset) is not dataset:
+            return
+        method, by_keras = internals.dataset_builder(sys._getframe(2))
+        inputs = [self.of(one) for one in dataset._inputs()]
+        site = () if by_keras else self._agent.sites.here()
+        self._stages.put(dataset, Stage(method or _name_by_class(dataset), site, inputs, dataset, by_keras))
+
+
+def _name_by_class(dataset: Any) -> str:
+    name = re.sub(r"^_|^_?Parallel|Dataset(V\d)?$", "", type(dataset).__name__)
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _weight(op_type: str) -> int:
+    return _PYTHON_WEIGHT if "PyFunc" in op_type else _HEAVY_WEIGHT if _HEAVY_OPS.search(op_type) else 1

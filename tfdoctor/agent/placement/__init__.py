@@ -1,0 +1,1 @@
+"""Which device each op ran on."""

@@ -1,0 +1,187 @@
+"""Records where the sampled eager ops ran, and which of them send data to the host and back."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import Any, Callable, Iterator
+
+from ...recording import protos
+from ...recording.writer import Counters
+from .. import internals
+from ..core.agent import Agent
+from ..core.steps import Steps
+from ..devices.creation import Runtime
+from ..internals.tensors import is_host, local_request, satisfies, short_device, static_bytes
+from .eager_sampling import EagerSampling
+from .op_usage import Attributes, OpUsage
+from .recorder import Placements
+
+# The gap between looks at an op type is its count over this. With a GPU the looks also pace the samples of its memory.
+THINNING, THINNING_WITH_GPU = 4, 24
+MAX_RECORDS = 600
+# After an op that copied from a GPU, this many ops are looked at to see whether its result goes back.
+FOLLOWED_OPS = 8
+MAX_SCOPES = 200
+
+
+class EagerOps:
+    def __init__(self, agent: Agent, runtime: Runtime, steps: Steps, usage: OpUsage, placements: Placements) -> None:
+        self._agent = agent
+        self._runtime = runtime
+        self._steps = steps
+        self._usage = usage
+        self._placements = placements
+        self._sampling = EagerSampling(agent)
+        self._records: dict[object, Counters] = {}
+        self._scopes: set[object] = set()
+        self._on_host: dict[int, tuple[Counters, int]] = {}
+        self._following = 0
+        agent.after_fork += [self._records.clear, self._on_host.clear, self._scopes.clear]
+        agent.hooks.replace(internals.EAGER_OP, lambda original: self._sampled(original, None))
+        agent.hooks.replace(internals.EAGER_OP_FALLBACK, lambda original: self._sampled(original, 2))
+        agent.hooks.around(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
+
+    def _sampled(self, original: Callable[..., Any], position: int | None) -> Callable[..., Any]:
+        look = self._agent.hooks.wrap("placement", original, self._looking, self._looked)
+        return self._sampling.wrap(original, look, position)
+
+    def _looking(self, *args: Any) -> tuple[str, tuple[Any, ...], float] | None:
+        key, arguments = internals.eager_op_call(args)
+        op_type = _text(key)
+        if op_type.startswith("__"):
+            # A function call, which is observed elsewhere.
+            self._sampling.ignore(key)
+            return None
+        # The garbage collector runs these, whatever the script does.
+        if not op_type.startswith(("Destroy", "Delete")):
+            self._agent.announce_use(f"runs the eager op {op_type}")
+        return key, arguments, perf_counter()
+
+    def _looked(self, token: tuple[str, tuple[Any, ...], float], result: Any) -> None:
+        key, arguments, started = token
+        op_type, seconds = _text(key), perf_counter() - started
+        thinning = THINNING_WITH_GPU if self._runtime.has_gpu else THINNING
+        calls = self._sampling.advance(key, None if self._following else thinning)
+        self._following = max(self._following - 1, 0)
+        if op_type.startswith("Collective"):
+            self._steps.inside_seconds += seconds * calls
+        inputs, outputs = list(_tensors(arguments)), list(_tensors([result]))
+        device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
+        if device is not None:
+            self._place(op_type, device, inputs, outputs, arguments, calls)
+        for listener in self._steps.listeners:
+            listener()
+
+    def _place(
+        self, op_type: str, device: str, inputs: list[Any], outputs: list[Any], arguments: Any, calls: int
+    ) -> None:
+        elsewhere = [tensor for tensor in inputs if _is_copied(tensor, device)] if self._runtime.has_gpu else []
+        requested = local_request(internals.eager_context().device_name)
+        from_gpu = is_host(device) and any(not is_host(_holder(tensor)) for tensor in elsewhere)
+        moved = requested is not None and not satisfies(device, requested)
+        site = self._agent.sites.here() if from_gpu or moved or self._placements.logging else ()
+        key = (op_type, device, requested, site[:1], from_gpu, *(tensor.dtype for tensor in inputs[:3]))
+        record = self._records.get(key)
+        if record is None:
+            if len(self._records) >= MAX_RECORDS:
+                self._placements.skip(f"only the first {MAX_RECORDS} kinds of eager op were captured")
+                return
+            fields = {
+                "op_type": op_type,
+                "device": device,
+                "requested": requested,
+                "attributes": _attributes(op_type, arguments),
+                "colocated": any(tensor.dtype.name == "resource" for tensor in inputs),
+                "input_bytes": static_bytes(inputs),
+                "stack": self._agent.stack(site) if from_gpu or moved else [],
+            }
+            record = self._records[key] = self._record(fields, elsewhere)
+            self._placements.log("eager", [(op_type, fields, site)])
+        record.runs += calls
+        self._follow(record if from_gpu else None, calls, device, inputs, outputs)
+
+    def _record(self, fields: dict[str, Any], copied: list[Any]) -> Counters:
+        self._usage.note([(fields["op_type"], fields["attributes"])])
+        return self._agent.writer.counters(
+            "eager-placement",
+            ("runs", "round_trips"),
+            ops=fields,
+            devices=self._runtime.eager_devices,
+            copied_from=_holder(copied[0]) if copied else None,
+            copied_bytes=static_bytes(copied) if copied else None,
+        )
+
+    def _follow(
+        self, from_gpu: Counters | None, calls: int, device: str, inputs: list[Any], outputs: list[Any]
+    ) -> None:
+        """Count a round trip when a result that was computed on the host from GPU data goes to a GPU op."""
+        origins = [self._on_host.pop(tensor._id) for tensor in inputs if tensor._id in self._on_host]
+        if not is_host(device):
+            for record, weight in origins:
+                record.round_trips += weight
+        elif from_gpu is not None or origins:
+            self._on_host.clear()
+            self._on_host.update({tensor._id: (from_gpu, calls) if from_gpu else origins[0] for tensor in outputs})
+            # Following every time would keep a loop with such an op under a close look for good.
+            if from_gpu is not None and from_gpu.runs < 1000:
+                self._following = FOLLOWED_OPS
+                self._sampling.look_at_next_ops()
+
+    def _entering_scope(self, scope: Any) -> Any:
+        name = scope._device_name
+        return None if name in self._scopes or not isinstance(name, str) or len(self._scopes) > MAX_SCOPES else scope
+
+    def _entered_scope(self, scope: Any, _: None) -> None:
+        self._scopes.add(scope._device_name)
+        self._sampling.look_at_next_ops()
+        requested, devices = local_request(scope._device_name), self._runtime.eager_devices
+        # XLA's and a strategy's composite devices are in no list.
+        if not devices or not requested or not requested.startswith(("CPU", "GPU", "TPU")):
+            return
+        if not any(satisfies(device, requested) for device in devices) and internals.places_softly(scope._ctx):
+            self._agent.writer.event("missing-device", requested=requested, devices=devices, stack=self._agent.stack())
+
+
+def _text(op_type: str | bytes) -> str:
+    """The fallback path names its ops in bytes."""
+    return op_type.decode() if isinstance(op_type, bytes) else op_type
+
+
+def _tensors(values: Any) -> Iterator[Any]:
+    eager_tensor = internals.module("framework.ops").EagerTensor
+    for value in values:
+        # Only the first few of a list, which may be a million Python numbers.
+        for item in value[:16] if isinstance(value, (list, tuple)) else (value,):
+            if type(item) is eager_tensor:
+                yield item
+
+
+def _is_copied(tensor: Any, device: str) -> bool:
+    """Handles and int32 tensors stay in host memory, whichever device they are said to be on."""
+    return _holder(tensor) != device and (is_host(device) or tensor.dtype.name not in ("resource", "variant", "int32"))
+
+
+def _holder(tensor: Any) -> str:
+    return short_device(tensor.backing_device) or ""
+
+
+def _attributes(op_type: str, arguments: tuple[Any, ...]) -> Attributes:
+    """The type attributes: those passed by name, and those that the inputs imply."""
+    definition = internals.op_definition(op_type)
+    if definition is None:
+        return {}
+    attributes = {}
+    eager_tensor = internals.module("framework.ops").EagerTensor
+    for declared, value in zip(definition.input_arg, arguments):
+        first = value[0] if isinstance(value, (list, tuple)) and value else value
+        if declared.type_attr and type(first) is eager_tensor:
+            attributes[declared.type_attr] = [protos.dtype_name(first.dtype.as_datatype_enum)]
+        # The fallback path flattens lists, so later positions no longer match.
+        if declared.number_attr or declared.type_list_attr:
+            break
+    type_names = {attribute.name for attribute in definition.attr if attribute.type == "type"}
+    for name, value in zip(arguments, arguments[1:]):
+        number = getattr(value, "as_datatype_enum", value) if isinstance(name, str) and name in type_names else None
+        if isinstance(number, int):
+            attributes[name] = [protos.dtype_name(number)]
+    return dict(sorted(attributes.items()))

@@ -1,0 +1,59 @@
+"""Records which ops the script uses, with their dtypes and what the kernel registry has for them."""
+
+from __future__ import annotations
+
+from typing import Any, Dict, Iterable, List
+
+from ...recording import protos
+from .. import internals
+from ..core.agent import Agent
+from ..devices.creation import Runtime
+
+Attributes = Dict[str, List[str]]
+
+MAX_USES = 3_000
+# One op's kernels take about a tenth as long to fetch as all of them.
+_SINGLE_LOOKUPS = 8
+
+
+def attributes_of(op: Any) -> Attributes:
+    # Serialising a constant's node would copy its value.
+    if op.type == "Const":
+        return {"dtype": [protos.dtype_name(op.outputs[0].dtype.as_datatype_enum)]}
+    return protos.node_attributes(op.node_def)
+
+
+class OpUsage:
+    def __init__(self, agent: Agent, runtime: Runtime) -> None:
+        self._agent = agent
+        self._runtime = runtime
+        self._uses: set[tuple[str, str]] = set()
+        self._op_types: set[str] = set()
+        self._registry: dict[str, list[Any]] | None = None
+        agent.after_fork += [self._uses.clear, self._op_types.clear]
+
+    def note(self, uses: Iterable[tuple[str, Attributes]]) -> None:
+        new = []
+        for op_type, attributes in uses:
+            key = (op_type, repr(attributes))
+            if key not in self._uses and len(self._uses) < MAX_USES and not op_type.startswith("_"):
+                self._uses.add(key)
+                new.append({"op_type": op_type, "attributes": attributes})
+                self._record_kernels(op_type)
+        if new:
+            self._agent.writer.event("ops-used", ops=new)
+
+    def _record_kernels(self, op_type: str) -> None:
+        # A CPU build's registry says nothing about GPUs, unless a plug-in has added to it.
+        if op_type in self._op_types or not (self._runtime.has_gpu or internals.is_cuda_build()):
+            return
+        self._op_types.add(op_type)
+        if len(self._op_types) <= _SINGLE_LOOKUPS:
+            kernels = internals.registered_kernels(op_type).kernel
+        else:
+            self._registry = self._registry or protos.kernels_by_op(internals.registered_kernels())
+            # An op library may have been loaded since.
+            kernels = self._registry.get(op_type) or internals.registered_kernels(op_type).kernel
+        self._agent.writer.event(
+            "op-kernels", **protos.kernel_fields(op_type, internals.op_definition(op_type), kernels)
+        )

@@ -1,0 +1,1 @@
+"""The process as a whole: late settings, errors and crashes."""

@@ -1,0 +1,86 @@
+"""Records TensorFlow's errors as they are raised, and the error that ends the script."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import traceback
+from typing import Any
+
+from ...recording.secrets import secrets_in_environment
+from .. import internals
+from ..core.agent import Agent
+from ..devices.gpu_memory import GpuMemory
+
+MAX_FAILURES = 30
+MAX_MESSAGE_LENGTH = 1500
+# These end every epoch and every queue.
+_ROUTINE = ("OutOfRangeError", "CancelledError")
+# The disguises of a failed allocation.
+_WORTH_A_READING = ("ResourceExhaustedError", "InternalError", "UnknownError")
+_PACKAGE = re.compile(r"^<module> .*[\\/]tensorflow[\\/]__init__\.py$")
+_LOADING = re.compile(r"keras[\\/].*saving[\\/]")
+
+
+def shortened(message: object) -> str:
+    """TensorFlow puts stack traces in the middle of a message, and the cause at either end."""
+    text = str(message)
+    # Only this process knows these values; a ticket is made later, in another environment.
+    for secret in secrets_in_environment():
+        text = text.replace(secret, "<secret>")
+    half = MAX_MESSAGE_LENGTH // 2
+    return text if len(text) <= MAX_MESSAGE_LENGTH else f"{text[:half]}\n...\n{text[-half:]}"
+
+
+class Failures:
+    def __init__(self, agent: Agent, gpu_memory: GpuMemory) -> None:
+        self._agent = agent
+        self._gpu_memory = gpu_memory
+        self._seen: set[object] = set()
+        agent.hooks.around(internals.OP_ERROR, self._raising)
+        agent.at_finish("failures", self._record_uncaught)
+
+    def _raising(
+        self, error: Any, _: object = None, op: Any = None, message: object = "", *__: Any, **___: Any
+    ) -> None:
+        name = type(error).__name__
+        if name in _ROUTINE or len(self._seen) >= MAX_FAILURES:
+            return
+        sites = self._agent.sites
+        site = sites.here()
+        key = (name, site[:1], op is None)
+        # Libraries probe for files and features by catching errors, with no line of the user's involved.
+        if key in self._seen or not site:
+            return
+        self._seen.add(key)
+        self._agent.writer.event(
+            "op-failure",
+            error=name,
+            message=shortened(message),
+            stack=self._agent.stack(site),
+            op_type=None if op is None else op.type,
+            op_stack=[] if op is None else self._agent.stack(sites.select(internals.op_frames(op))),
+        )
+        if name in _WORTH_A_READING and op is None:
+            self._gpu_memory.read("failure")
+
+    def _record_uncaught(self) -> None:
+        error = getattr(sys, "last_value", None)
+        # A shell or a test runner leaves here the last error that it handled itself.
+        if error is None or hasattr(sys, "ps1") or "_pytest" in sys.modules:
+            return
+        frames = traceback.walk_tb(getattr(sys, "last_traceback", None))
+        positions = [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in frames]
+        importing = [index for index, (file, _, name) in enumerate(positions) if _PACKAGE.search(f"{name} {file}")]
+        self._agent.writer.event(
+            "uncaught-error",
+            error=type(error).__name__,
+            message=shortened(getattr(error, "message", None) or error),
+            stack=self._agent.stack(self._agent.sites.select(positions[: min(importing, default=None)][::-1])),
+            in_import=bool(importing),
+            in_loading=any(_LOADING.search(file) for file, _, _ in positions),
+            old_name=self._agent.attempt("failures", internals.old_name, error),
+            legacy_keras=os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True"),
+            first_on_path=os.path.abspath(sys.path[0] if sys.path else ""),
+        )

@@ -1,0 +1,127 @@
+"""Notices settings that are made after TensorFlow has read what they would change."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+from typing import Any
+
+from ...recording.writer import Counters
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.environment import Environment
+from ..devices.creation import Runtime
+from ..threads.pools import Pools
+
+IMPORTED, KERAS_LOADED, DRIVER_STARTED, STARTED = "imported", "keras-loaded", "driver-started", "started"
+# Each variable, and the moment at which it is read for good.
+_VARIABLES = {
+    "TF_CPP_MIN_LOG_LEVEL": IMPORTED,
+    "TF_ENABLE_ONEDNN_OPTS": IMPORTED,
+    "TF_USE_LEGACY_KERAS": KERAS_LOADED,
+    "KERAS_BACKEND": KERAS_LOADED,
+    "CUDA_VISIBLE_DEVICES": DRIVER_STARTED,
+    "CUDA_DEVICE_ORDER": DRIVER_STARTED,
+    "TF_FORCE_GPU_ALLOW_GROWTH": STARTED,
+    "TF_GPU_ALLOCATOR": STARTED,
+    "TF_GPU_THREAD_MODE": STARTED,
+}
+MAX_SETTINGS = 50
+# Unlike a helper such as git or nvidia-smi.
+_MAY_USE_TENSORFLOW = re.compile(r"python|\.py\b|\.sh\b|(s|mpi|horovod)run\b|sbatch|tensor")
+
+
+class LateSettings:
+    def __init__(self, agent: Agent, environment: Environment, pools: Pools, runtime: Runtime) -> None:
+        self._agent = agent
+        self._pools = pools
+        self._runtime = runtime
+        self._imported_at = () if agent.came_late else agent.sites.here()
+        self._listed_at: Site | None = None
+        self._values = {name: os.environ.get(name) for name in _VARIABLES}
+        self._records: dict[object, Counters] = {}
+        agent.after_fork.append(self._records.clear)
+        environment.listen(tuple(_VARIABLES), self._variable_set)
+        runtime.listeners.append(lambda *made: agent.attempt("settings", self._devices_created, *made))
+        agent.hooks.around(internals.LIST_PHYSICAL_DEVICES, self._listing)
+        agent.hooks.around(internals.START_PROGRAM, self._starting_program)
+        for name, point in internals.SETTERS.items():
+            agent.hooks.around(point, functools.partial(self._setting, name), self._set, self._refused)
+
+    def _listing(self, *_: Any, **__: Any) -> None:
+        if self._listed_at is None:
+            self._listed_at = self._agent.sites.here()
+
+    def _starting_program(self, _: object, command: object, *__: Any, **___: Any) -> None:
+        if self._records and _MAY_USE_TENSORFLOW.search(str(command)):
+            for record in self._records.values():
+                record.later_programs += 1
+
+    def _variable_set(self, name: str) -> None:
+        moment, value = _VARIABLES[name], os.environ[name]
+        read_at = self._read_at(moment, name, value)
+        if read_at is None:
+            self._values[name] = value
+        elif value != self._values[name]:
+            self._record(f"{name}={value}", moment, read_at, variable=name)
+
+    def _read_at(self, moment: str, name: str, value: str) -> Site | None:
+        if not self._agent.tensorflow_version:
+            return None
+        if moment == IMPORTED:
+            return self._imported_at if internals.reads_at_import(name, value) else None
+        if moment == KERAS_LOADED:
+            return self._imported_at if internals.keras_is_chosen(sys.modules["tensorflow"], name, value) else None
+        if moment == DRIVER_STARTED and self._listed_at is not None:
+            return self._listed_at
+        return self._pools.started_at
+
+    def _setting(self, name: str, _: object, *args: Any, **__: Any) -> tuple[str, tuple[Any, ...]]:
+        return name, args
+
+    def _set(self, token: tuple[str, tuple[Any, ...]], _: None) -> None:
+        """Only the eager context refuses. After a session or a listing, the same call silently does nothing."""
+        name, args = token
+        grows = name == "set_memory_growth" and args[-1:] == (True,)
+        if grows and internals.eager_context() is None and self._pool_lacks(growth=True):
+            self._record(name, STARTED, self._pools.started_at or ())
+
+    def _refused(self, token: tuple[str, tuple[Any, ...]], error: BaseException) -> None:
+        if isinstance(error, RuntimeError) and "initializ" in str(error):
+            self._record(token[0], STARTED, self._pools.started_at or (), error=str(error))
+
+    def _devices_created(self, devices: list[str], config: Any) -> None:
+        options = config.gpu_options
+        if self._agent.sites.here() == self._pools.started_at or not any(name.startswith("GPU") for name in devices):
+            return
+        if self._agent.sites.passes_through(internals.SESSION_FILES):
+            if options.allow_growth and self._pool_lacks(growth=True):
+                self._record("gpu_options.allow_growth", STARTED, self._pools.started_at or ())
+            elif self._pool_lacks(fraction=options.per_process_gpu_memory_fraction):
+                self._record("gpu_options.per_process_gpu_memory_fraction", STARTED, self._pools.started_at or ())
+
+    def _pool_lacks(self, growth: bool = False, fraction: float = 0.0) -> bool:
+        """Whether the GPU's memory pool already exists, and was made without this option."""
+        first = self._pools.first_config
+        if first is None or ("GPU" in first.device_count and not first.device_count["GPU"]):
+            return False
+        if growth:
+            return not (first.gpu_options.allow_growth or self._values["TF_FORCE_GPU_ALLOW_GROWTH"] == "true")
+        return fraction not in (0, first.gpu_options.per_process_gpu_memory_fraction)
+
+    def _record(self, setting: str, moment: str, read_at: Site, **details: str) -> None:
+        site = self._agent.sites.here()
+        key = (details.get("variable", setting), site[:1])
+        if site and key not in self._records and len(self._records) < MAX_SETTINGS:
+            self._records[key] = self._agent.writer.counters(
+                "late-setting",
+                ("later_programs",),
+                setting=setting,
+                moment=moment,
+                stack=self._agent.stack(site),
+                read_stack=self._agent.stack(read_at),
+                **details,
+            )

@@ -1,0 +1,116 @@
+"""Notices large arrays that are fed again unchanged, and runs that fetch only what they feed."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Hashable
+from zlib import crc32
+
+from ...recording.writer import Counters
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from .graphs import GraphState
+
+# Copying less than this takes no longer than the run's own overhead.
+LARGE_FEED_BYTES = 2_000_000
+SAMPLED_ELEMENTS = 256
+MAX_FOLLOWED = 300
+# Rows are copied out in pieces of about this size when an array is not contiguous.
+_PIECE_BYTES = 1 << 20
+
+
+class FedArray:
+    """What was last fed to one tensor from one line.
+
+    A cheap sample is compared at every feed. It cannot see sparse changes, so a streak of equal samples
+    counts only once a full checksum has confirmed it, and those are taken at doubling intervals.
+    """
+
+    def __init__(self) -> None:
+        self.record: Counters | None = None
+        self.feeds = 0
+        self.unchanged = 0
+        self._sample: object = None
+        self._checksum: int | None = None
+        self._confirmed = False
+        self._next_check = 0
+        self._interval = 1
+
+    def see(self, array: Any) -> None:
+        self.feeds += 1
+        sample = (array.shape, array.flat[:: max(1, array.size // SAMPLED_ELEMENTS) | 1].tobytes())
+        if sample != self._sample:
+            self._sample, self._checksum, self._confirmed = sample, None, False
+            return
+        if self.feeds >= self._next_check:
+            previous, self._checksum = self._checksum, _checksum(array)
+            self._confirmed = previous == self._checksum
+            self._next_check = self.feeds + self._interval
+            self._interval *= 2
+        self.unchanged += self._confirmed
+
+
+class Feeds:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._arrays: dict[Hashable, FedArray] = {}
+        self._idle_runs: dict[Site, Counters] = {}
+        agent.after_fork += [self._arrays.clear, self._idle_runs.clear]
+
+    def compare(self, graph: GraphState, feeds: dict[Any, Any]) -> None:
+        site = None
+        for key, array in feeds.items():
+            if array.nbytes < LARGE_FEED_BYTES or not hasattr(array, "flat") or array.dtype.hasobject:
+                continue
+            site = self._agent.sites.here() if site is None else site
+            name = f"input {key[1]}" if isinstance(key, tuple) else internals.fed_tensor(key).name
+            fed = self._follow((graph.number, name, site))
+            fed.see(array)
+            if not fed.unchanged:
+                continue
+            if fed.record is None:
+                fed.record = self._agent.writer.counters(
+                    "repeated-feed",
+                    ("feeds", "unchanged", "graph_runs"),
+                    graph=graph.number,
+                    stack=self._agent.stack(site),
+                    tensor=name,
+                    array_bytes=array.nbytes,
+                )
+            fed.record.feeds, fed.record.unchanged = fed.feeds, fed.unchanged
+            fed.record.graph_runs = graph.counters.runs
+
+    def note_idle_run(self, tensors: list[Any], fed_bytes: int) -> None:
+        site = self._agent.sites.here()
+        record = self._idle_runs.get(site[:1])
+        if record is None:
+            if len(self._idle_runs) >= MAX_FOLLOWED:
+                return
+            record = self._idle_runs[site[:1]] = self._agent.writer.counters(
+                "idle-run",
+                ("runs", "fed_bytes"),
+                stack=self._agent.stack(site),
+                tensors=[tensor.name for tensor in tensors[:4]],
+            )
+        record.runs += 1
+        record.fed_bytes += fed_bytes
+
+    def _follow(self, key: Hashable) -> FedArray:
+        # Moved to the end, so that the one dropped is the one longest unseen.
+        known = self._arrays.pop(key, None)
+        fed = self._arrays[key] = known or FedArray()
+        if len(self._arrays) > MAX_FOLLOWED:
+            self._arrays.pop(next(iter(self._arrays)), None)
+        return fed
+
+
+def _checksum(array: Any) -> int:
+    if array.flags.f_contiguous:
+        array = array.T
+    contiguous = sys.modules["numpy"].ascontiguousarray
+    rows = max(1, _PIECE_BYTES * len(array) // array.nbytes)
+    checksum = 0
+    for first in range(0, len(array), rows):
+        checksum = crc32(contiguous(array[first : first + rows]).view("uint8"), checksum)
+    return checksum

@@ -1,0 +1,201 @@
+"""Follows the size of each graph from run to run, and finds the lines that add to it."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from time import time
+from typing import Any
+
+from ...recording.writer import Counters, Series, unrecorded
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.weak_state import StateByObject
+from ..internals.tensors import constant_bytes
+from .variables import GraphVariables
+
+# Later graphs are recorded only if they grow, so a graph per item cannot fill the recording.
+MAX_LISTED_GRAPHS = 100
+MAX_GROWTH_RECORDS = 300
+MAX_SITES_PER_GRAPH = 2_000
+MAX_REQUESTS_PER_GRAPH = 1_000
+# A stack that added ops less often than this is set-up, and not worth an event.
+RECORD_FROM_TIMES = 3
+# Finding an op's line takes about 30 us, so a large addition is sampled.
+MAX_TRACED_OPS = 256
+
+_GRAPH_COUNTERS = ("runs", "ops_first_run", "ops_last_run", "variable_bytes", "stages")
+_GROWTH_COUNTERS = ("times", "ops", "first_run", "last_run", "run_seconds")
+_RUN_COLUMNS = ("run", "ops", "run_seconds")
+
+
+def _copy(source: Counters, target: Counters, names: tuple[str, ...]) -> None:
+    for name in names:
+        setattr(target, name, getattr(source, name))
+
+
+class Growth:
+    """What one call stack has added to one graph."""
+
+    def __init__(self) -> None:
+        self.counters = unrecorded(_GROWTH_COUNTERS)
+        self.series: Series | None = None
+
+
+class Request:
+    """One distinct set of fetches."""
+
+    def __init__(self) -> None:
+        self.counters = unrecorded(("runs",))
+        self.recorded = False
+        self.waits: Any = None
+
+    def record_in(self, counters: Counters) -> None:
+        counters.runs = self.counters.runs
+        self.counters, self.recorded = counters, True
+
+
+class GraphState:
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.counters = unrecorded(_GRAPH_COUNTERS)
+        self.series: Series | None = None
+        # The run at which the series next wants a row.
+        self.due = 0.0
+        self.version = -1
+        self.op_count = 0
+        self.variables = GraphVariables()
+        self.constant_bytes = 0
+        self.has_iterators = False
+        self.keeps_growing = False
+        self.requests: dict[int, Request] = {}
+        self.growth: dict[Site, Growth] = {}
+        # Imported ops carry no stack of their own: (first index, end index, the importing site).
+        self.imports: list[tuple[int, int, Site]] = []
+
+    def add_request(self, key: int) -> Request:
+        if len(self.requests) >= MAX_REQUESTS_PER_GRAPH:
+            self.requests = {known: request for known, request in self.requests.items() if request.recorded}
+        return self.requests.setdefault(key, Request())
+
+
+class Graphs:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._states: StateByObject[GraphState] = StateByObject()
+        self._forget()
+        agent.after_fork.append(self._forget)
+        agent.hooks.around(internals.GRAPH_IMPORT, self._importing, self._imported)
+
+    def _forget(self) -> None:
+        self._states.clear()
+        self._numbers = itertools.count(1)
+        self._listed = 0
+        self._growth_records = 0
+
+    def state_of(self, graph: Any) -> GraphState:
+        return self._states.get(graph) or self._states.put(graph, GraphState(next(self._numbers)))
+
+    def take_stock(self, graph: Any, state: GraphState) -> list[Growth]:
+        """Before a run: account for the ops added since the last one, and return who added them."""
+        version = graph.version
+        if version == state.version:
+            return []
+        first_run, state.version = state.version < 0, version
+        ops = graph.get_operations()
+        known, state.op_count = state.op_count, len(ops)
+        if first_run:
+            state.counters.ops_first_run = len(ops)
+            if self._listed < MAX_LISTED_GRAPHS:
+                self._listed += 1
+                self._record_graph(state)
+        state.counters.ops_last_run = len(ops)
+        added_variables = state.variables.add(ops[known:])
+        state.counters.variable_bytes = state.variables.total_bytes
+        state.constant_bytes += constant_bytes(ops[known:])
+        state.has_iterators = state.has_iterators or any("IteratorGetNext" in op.type for op in ops[known:])
+        if first_run or len(ops) <= known:
+            return []
+        state.counters.stages += added_variables
+        return self._attribute(state, ops, known)
+
+    def record_run(self, state: GraphState, growths: list[Growth], run: float, seconds: float) -> None:
+        if state.series is None:
+            state.due = float("inf")
+        else:
+            state.series.add(run, state.op_count, seconds, time())
+            state.due = state.series.due
+        for growth in growths:
+            growth.counters.run_seconds += seconds
+            if growth.series is not None:
+                growth.series.add(growth.counters.times, run, state.op_count, seconds)
+
+    def _record_graph(self, state: GraphState) -> None:
+        counters, state.series = self._agent.writer.series(
+            "graph", _GRAPH_COUNTERS, (*_RUN_COLUMNS, "time"), rows=64, graph=state.number
+        )
+        _copy(state.counters, counters, _GRAPH_COUNTERS)
+        state.counters = counters
+
+    def _attribute(self, state: GraphState, ops: list[Any], known: int) -> list[Growth]:
+        added = len(ops) - known
+        indices = range(known, len(ops), -(-added // MAX_TRACED_OPS))
+        types: dict[Site, Counter[str]] = {}
+        for index in indices:
+            types.setdefault(self._site_of(state, ops[index], index), Counter())[ops[index].type] += 1
+        state.imports.clear()
+        return [
+            self._note_growth(state, site, round(sum(counts.values()) * added / len(indices)), counts)
+            for site, counts in types.items()
+        ]
+
+    def _site_of(self, state: GraphState, op: Any, index: int) -> Site:
+        for first, end, site in state.imports:
+            if first <= index < end:
+                return site
+        return self._agent.sites.select(internals.op_frames(op))
+
+    def _note_growth(self, state: GraphState, site: Site, ops: int, types: Counter[str]) -> Growth:
+        growth = state.growth.get(site)
+        if growth is None:
+            if len(state.growth) >= MAX_SITES_PER_GRAPH:
+                state.growth = {key: kept for key, kept in state.growth.items() if kept.series}
+            growth = state.growth[site] = Growth()
+            growth.counters.first_run = state.counters.runs + 1
+        growth.counters.times += 1
+        state.keeps_growing |= growth.counters.times > 1
+        growth.counters.ops += ops
+        growth.counters.last_run = state.counters.runs + 1
+        if growth.counters.times == RECORD_FROM_TIMES:
+            self._record_growth(state, site, growth, types)
+        return growth
+
+    def _record_growth(self, state: GraphState, site: Site, growth: Growth, types: Counter[str]) -> None:
+        self._growth_records += 1
+        if self._growth_records > MAX_GROWTH_RECORDS:
+            self._agent.fault("graphs", f"more than {MAX_GROWTH_RECORDS} places added ops; the rest are unseen")
+            return
+        if state.series is None:
+            self._record_graph(state)
+        counters, growth.series = self._agent.writer.series(
+            "graph-growth",
+            _GROWTH_COUNTERS,
+            ("addition", *_RUN_COLUMNS),
+            rows=16,
+            graph=state.number,
+            stack=self._agent.stack(site),
+            op_types=[name for name, _ in types.most_common(12)],
+        )
+        _copy(growth.counters, counters, _GROWTH_COUNTERS)
+        growth.counters = counters
+
+    def _importing(self, graph: Any, *_: Any, **__: Any) -> tuple[Any, GraphState, int] | None:
+        state = self._states.get(graph)
+        if state is None or state.version < 0 or len(state.imports) >= MAX_TRACED_OPS:
+            return None
+        return graph, state, len(graph.get_operations())
+
+    def _imported(self, token: tuple[Any, GraphState, int], _: object) -> None:
+        graph, state, first = token
+        state.imports.append((first, len(graph.get_operations()), self._agent.sites.here()))

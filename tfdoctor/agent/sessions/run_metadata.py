@@ -1,0 +1,61 @@
+"""Has one session run hand back metadata that the script did not ask for."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Iterable
+
+from .. import internals
+
+
+class Capture:
+    """The buffers to run with in place of the script's, and who reads the metadata afterwards."""
+
+    def __init__(self, area: str, options: bytes, read: Callable[[Any], None]) -> None:
+        api = internals.session_api()
+        self.area = area
+        self.buffers = (api.TF_NewBufferFromString(options), api.TF_NewBuffer())
+        self._read = read
+
+    def finish(self) -> None:
+        metadata = internals.proto("RunMetadata")()
+        try:
+            metadata.ParseFromString(internals.session_api().TF_GetBuffer(self.buffers[1]))
+        finally:
+            self.abandon()
+        self._read(metadata)
+
+    def abandon(self) -> None:
+        for buffer in self.buffers:
+            internals.session_api().TF_DeleteBuffer(buffer)
+
+
+def options_with(session: Any, buffers: tuple[Any, ...], **wanted: object) -> bytes | None:
+    """The script's options with `wanted` added; None if the run takes none, or the script wants the metadata."""
+    if not buffers or session.sess_str:
+        return None
+    options, config = internals.proto("RunOptions")(), session._config
+    if buffers[0] is not None:
+        options.ParseFromString(internals.session_api().TF_GetBuffer(buffers[0]))
+    if (
+        options.trace_level
+        or options.output_partition_graphs
+        or config.graph_options.build_cost_model
+        or config.experimental.HasField("session_metadata")
+        or getattr(config.experimental, "disable_output_partition_graphs", False)
+    ):
+        return None
+    options.MergeFrom(internals.proto("RunOptions")(**wanted))
+    return bytes(options.SerializeToString())
+
+
+def needed_ops(ops: list[Any], feeds: Iterable[Any] | None) -> list[Any]:
+    """The ops that a run of these executes."""
+    seen = {internals.fed_tensor(feed).op.name for feed in feeds or () if not isinstance(feed, tuple)}
+    needed, pending = [], list(ops)
+    while pending:
+        op = pending.pop()
+        if op.name not in seen:
+            seen.add(op.name)
+            needed.append(op)
+            pending += [*(tensor.op for tensor in op.inputs), *op.control_inputs]
+    return needed

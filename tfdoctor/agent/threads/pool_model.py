@@ -1,0 +1,108 @@
+"""TensorFlow's rules for which pools a call creates and uses, and at what size. They only predict."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from .. import internals
+from .settings import INTER, INTRA, ThreadSettings, Wish
+
+SESSION, EAGER, LISTING = "Session", "eager execution", "list_local_devices"
+
+
+class Pool:
+    def __init__(self, kind: str, size: int, wish: Wish | None, shared_as: str | None) -> None:
+        self.kind = kind
+        self.size: int | None = size
+        # The setting that TensorFlow took, if any.
+        self.wish = wish
+        # The name under which later calls find it, if they do.
+        self.shared_as = shared_as
+        self.number = 0
+        self.measured = False
+        self.seen_made = True
+        self.thread_ids: list[int] = []
+
+
+class Use(NamedTuple):
+    role: str
+    # None if ops run in the calling thread.
+    pool: Pool | None
+    wish: Wish | None
+
+
+class Plan(NamedTuple):
+    # In TensorFlow's order of creation: intra-op first.
+    new: list[Pool]
+    uses: list[Use]
+
+
+def usable_cpus() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(os.cpu_count() or 1))
+
+
+class PoolModel:
+    def __init__(self, settings: ThreadSettings) -> None:
+        self._settings = settings
+        self.shared: dict[str, Pool] = {}
+        # TensorFlow reads each of these variables once.
+        self._intra_per_device: bool | None = None
+        self._variables: dict[str, Wish | None] = {}
+
+    @property
+    def has_one_intra_pool(self) -> bool:
+        return not self._intra_per_device
+
+    def plan(self, trigger: str, config: Any, explicit: dict[str, Wish]) -> Plan:
+        """`explicit` holds the sizes that the call's config asks for, by role."""
+        if self._intra_per_device is None:
+            self._intra_per_device = os.environ.get("TF_OVERRIDE_GLOBAL_THREADPOOL", "").lower() in ("1", "true")
+        new: list[Pool] = []
+        intra = self._obtain(new, INTRA, "intra-op", None if self._intra_per_device else INTRA, explicit.get(INTRA))
+        uses = [Use(INTRA, intra, self._wish(INTRA, explicit))]
+        if trigger == EAGER:
+            inter = self._obtain(new, INTER, "eager-inter-op", None, explicit.get(INTER))
+            uses.append(Use(INTER, inter, self._wish(INTER, explicit)))
+        elif trigger == SESSION:
+            uses += self._session_uses(new, config, explicit)
+        return Plan(new, uses)
+
+    def _session_uses(self, new: list[Pool], config: Any, explicit: dict[str, Wish]) -> list[Use]:
+        wish = self._wish(INTER, explicit)
+        if config.session_inter_op_thread_pool:
+            uses = []
+            for index, listed in enumerate(config.session_inter_op_thread_pool):
+                text = f"session_inter_op_thread_pool[{index}].num_threads={listed.num_threads}"
+                own = Wish("config", text, listed.num_threads, ()) if listed.num_threads else explicit.get(INTER)
+                name = f"named {listed.global_name}" if listed.global_name else None
+                uses.append(Use(INTER, self._obtain(new, INTER, "per-session-inter-op", name, own), own))
+            return [*uses, Use(INTER, uses[0].pool, explicit.get(INTER))]
+        if config.use_per_session_threads:
+            return [Use(INTER, self._obtain(new, INTER, "per-session-inter-op", None, explicit.get(INTER)), wish)]
+        taken = explicit.get(INTER) or self._variable(INTER)
+        in_caller = taken is not None and (taken.size or 0) < 0
+        pool = self._obtain(new, INTER, "session-inter-op", INTER, explicit.get(INTER))
+        if in_caller and pool in new and not internals.is_version_1():
+            pool.size = 1
+        return [Use(INTER, None if in_caller else pool, wish)]
+
+    def _wish(self, role: str, explicit: dict[str, Wish]) -> Wish | None:
+        return explicit.get(role) or self._settings.through_api.get(role) or self._settings.from_variable(role)
+
+    def _obtain(self, new: list[Pool], role: str, kind: str, shared_as: str | None, explicit: Wish | None) -> Pool:
+        if shared_as in self.shared:
+            return self.shared[shared_as]
+        taken = explicit if _is_positive(explicit) else self._variable(role)
+        size = taken.size if taken is not None and _is_positive(taken) else None
+        new.append(Pool(kind, size or len(usable_cpus()), taken if size else None, shared_as))
+        return new[-1]
+
+    def _variable(self, role: str) -> Wish | None:
+        if role not in self._variables:
+            self._variables[role] = self._settings.from_variable(role)
+        return self._variables[role]
+
+
+def _is_positive(wish: Wish | None) -> bool:
+    return wish is not None and (wish.size or 0) > 0

@@ -1,0 +1,224 @@
+"""Measures each thread pool as it is created, and records who uses it with what wish."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from _thread import RLock
+from copy import copy
+from typing import Any, NamedTuple
+
+from ...recording import layout
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..sessions.lifecycle import Sessions
+from .intra_probe import measure_intra_op_pool
+from .new_threads import Census
+from .pool_model import EAGER, LISTING, SESSION, Plan, Pool, PoolModel, Use, usable_cpus
+from .settings import INTER, INTRA, ThreadSettings, Wish
+
+MAX_DISTINCT_CALLS = 100
+# Creating pools takes milliseconds. Past this, going on matters more than an exact count.
+_TURN_SECONDS = 10
+_AREA = "threads"
+
+
+class Creation(NamedTuple):
+    trigger: str
+    site: Site
+    config: Any
+    plan: Plan
+    census: Census | None
+    has_turn: bool
+
+
+class Pools:
+    def __init__(self, agent: Agent, sessions: Sessions, settings: ThreadSettings) -> None:
+        self._agent = agent
+        self._sessions = sessions
+        self._settings = settings
+        self._model = PoolModel(settings)
+        self._numbers = itertools.count(1)
+        self._seen: set[object] = set()
+        # Two threads that open sessions at once take turns, so that each pool has one known creator.
+        self._turn = RLock()
+        # Where the runtime started; None until it has.
+        self.started_at: Site | None = None
+        self.first_config: Any = None
+        self._inherited = False
+        agent.after_fork.append(self._enter_child)
+        agent.hooks.around(internals.NEW_SESSION, self._making_session, self._made, self._failed)
+        agent.hooks.around(internals.NEW_CONTEXT, self._making_context, self._made, self._failed)
+        agent.hooks.around(internals.LIST_DEVICES, self._listing, self._made, self._failed)
+
+    def catch_up(self) -> None:
+        """Record the pools that were made before the agent came. Only the intra-op pool can still be measured."""
+        context, had_session = internals.eager_context(), internals.sessions_opened() > 0
+        if context is None and not had_session:
+            return
+        self.started_at = ()
+        plans = [self._model.plan(SESSION, internals.proto("ConfigProto")(), {})] if had_session else []
+        for pool in plans[0].new[1:] if plans else ():
+            pool.size = None
+        if context is not None:
+            self._settings.catch_up(context)
+            plans.append(self._model.plan(EAGER, context.config, dict(self._settings.through_api)))
+        intra = plans[0].new[0]
+        self._probe(intra)
+        for pool in (intra, *(pool for plan in plans for pool in plan.new[1:])):
+            pool.seen_made = False
+            self._record_pool(pool, None, ())
+        if context is not None:
+            for use in plans[-1].uses:
+                use = use._replace(pool=intra) if use.role == INTRA else use
+                self._record_use(use, Creation(EAGER, (), context.config, plans[-1], None, False))
+
+    def _enter_child(self) -> None:
+        self._turn = RLock()
+        self._inherited = self.started_at is not None
+
+    def _making_session(self, *_: Any) -> Creation | None:
+        session, inherits = (None, False) if self._agent.probing else self._sessions.being_opened()
+        if session is None or session.sess_str:
+            return None
+        return self._begin(SESSION, session._config, inherits)
+
+    def _making_context(self, *_: Any) -> Creation | None:
+        return (
+            None if self._agent.probing else self._begin(EAGER, internals.module("eager.context")._context.config, True)
+        )
+
+    def _listing(self, session_config: Any = None) -> Creation | None:
+        return (
+            None
+            if self._agent.probing
+            else self._begin(LISTING, session_config or internals.proto("ConfigProto")(), False)
+        )
+
+    def _begin(self, trigger: str, config: Any, from_context: bool) -> Creation | None:
+        site = self._agent.sites.here()
+        asked = {INTRA: config.intra_op_parallelism_threads, INTER: config.inter_op_parallelism_threads}
+        explicit = {
+            role: (from_context and self._settings.through_api.get(role))
+            or Wish("config", f"{role}_op_parallelism_threads={size}", size, site)
+            for role, size in asked.items()
+            if size
+        }
+        listed = [(pool.num_threads, pool.global_name) for pool in config.session_inter_op_thread_pool]
+        wishes = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
+        key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, wishes))
+        if self._inherited or key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
+            return None
+        self._seen.add(key)
+        has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
+        try:
+            plan = self._model.plan(trigger, config, explicit)
+            return Creation(trigger, site, config, plan, _start_census() if plan.new else None, has_turn)
+        except BaseException:
+            self._end_turn(has_turn)
+            raise
+
+    def _made(self, creation: Creation, _: object) -> None:
+        try:
+            if self.started_at is None:
+                self.started_at, self.first_config = creation.site, copy(creation.config)
+                values = {name: os.environ[name] for name in layout.THREAD_VARIABLES if name in os.environ}
+                self._agent.writer.event("thread-variables", values=values)
+            self._measure(creation)
+            for pool in creation.plan.new:
+                self._record_pool(pool, creation.trigger, creation.site)
+            for use in creation.plan.uses:
+                self._record_use(use, creation)
+        finally:
+            self._end_turn(creation.has_turn)
+
+    def _failed(self, creation: Creation, _: BaseException) -> None:
+        self._end_turn(creation.has_turn)
+        self._seen.clear()
+        if creation.census is not None:
+            creation.census.finish(None)
+
+    def _end_turn(self, has_turn: bool) -> None:
+        if has_turn:
+            self._turn.release()
+
+    def _measure(self, creation: Creation) -> None:
+        """A count of new threads that agrees with the prediction confirms it. Otherwise each is measured."""
+        pools = creation.plan.new
+        intra = pools[0] if pools and pools[0].kind == "intra-op" else None
+        others = [pool for pool in pools if pool is not intra]
+        first_session = any(pool.kind == "session-inter-op" for pool in others)
+
+        def expected() -> int:
+            configured = creation.config.intra_op_parallelism_threads or len(usable_cpus())
+            idle = internals.idle_threads(creation.trigger == LISTING, intra is not None, first_session, configured)
+            return idle + sum(pool.size or 0 for pool in pools)
+
+        threads, named = creation.census.finish(expected()) if creation.census else ([], [])
+        agrees = creation.census is not None and len(threads) == expected()
+        if intra is not None:
+            intra.measured = agrees
+            if not agrees and self._model.has_one_intra_pool:
+                self._probe(intra)
+        if len(others) == 1 and not agrees and creation.census is not None:
+            if named and (intra is None or intra.measured):
+                others[0].size, others[0].measured = len(named), True
+            elif intra is not None and len(threads) == expected() - (intra.size or 0):
+                others[0].measured = True
+        if intra is not None and creation.census is not None and len(threads) < expected():
+            # Something that is not observed, such as a server, had made it already.
+            intra.seen_made = False
+        agrees = creation.census is not None and len(threads) == expected()
+        if intra is not None and intra.seen_made:
+            intra.thread_ids = threads[: intra.size]
+        for pool in reversed(others):
+            pool.measured |= agrees
+            pool.thread_ids, threads = threads[-(pool.size or 1) :], threads[: -(pool.size or 1)]
+
+    def _probe(self, pool: Pool) -> None:
+        with self._agent.unobserved():
+            size = self._agent.attempt(_AREA, measure_intra_op_pool)
+        if size is not None:
+            pool.size, pool.measured = size, True
+
+    def _record_pool(self, pool: Pool, trigger: str | None, site: Site) -> None:
+        pool.number = next(self._numbers)
+        if pool.shared_as:
+            self._model.shared[pool.shared_as] = pool
+        wish = pool.wish if pool.seen_made else None
+        self._agent.writer.event(
+            "pool",
+            number=pool.number,
+            pool=pool.kind,
+            size=pool.size,
+            measured=pool.measured,
+            requested=wish and wish.size,
+            source=wish.source if wish else "default" if pool.seen_made else "unknown",
+            trigger=trigger if pool.seen_made else None,
+            stack=self._agent.stack(site if pool.seen_made else ()),
+            thread_ids=pool.thread_ids,
+            cpus=usable_cpus(),
+        )
+
+    def _record_use(self, use: Use, creation: Creation) -> None:
+        variable, wish = self._settings.from_variable(use.role), use.wish
+        if wish is not None and wish.source == "config":
+            wish = wish._replace(site=creation.site)
+        self._agent.writer.event(
+            "pool-use",
+            role=use.role,
+            pool=use.pool and use.pool.number,
+            trigger=creation.trigger,
+            stack=self._agent.stack(creation.site),
+            wish=self._settings.describe(wish),
+            overridden=self._settings.describe(variable if wish and wish.source != "environment" else None),
+            per_session_threads=creation.config.use_per_session_threads,
+        )
+
+
+def _start_census() -> Census | None:
+    try:
+        return Census()
+    except OSError:
+        return None

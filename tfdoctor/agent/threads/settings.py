@@ -1,0 +1,76 @@
+"""Follows the thread settings that the script makes outside a session's config."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from ...recording import layout
+from .. import internals
+from ..core.agent import Agent
+from ..core.callsites import Site
+from ..core.environment import Environment
+
+INTRA, INTER = "intra", "inter"
+VARIABLES = {INTRA: layout.INTRA_VARIABLE, INTER: layout.INTER_VARIABLE}
+MAX_SETTINGS = 50
+
+
+class Wish(NamedTuple):
+    source: str
+    text: str
+    size: int | None
+    site: Site
+
+
+class ThreadSettings:
+    def __init__(self, agent: Agent, environment: Environment) -> None:
+        self._agent = agent
+        self._environment = environment
+        self._recorded = 0
+        self.through_api: dict[str, Wish] = {}
+        for role, point in ((INTRA, internals.SET_INTRA_THREADS), (INTER, internals.SET_INTER_THREADS)):
+            agent.hooks.around(point, lambda _, size, role=role: (role, size), self._set)
+        environment.listen(tuple(VARIABLES.values()), self._variable_set)
+
+    def catch_up(self, context: Any) -> None:
+        for role, size in (
+            (INTRA, context._intra_op_parallelism_threads),
+            (INTER, context._inter_op_parallelism_threads),
+        ):
+            if size:
+                self.through_api[role] = _through_api(role, size, ())
+
+    def from_variable(self, role: str) -> Wish | None:
+        name = VARIABLES[role]
+        text = os.environ.get(name, "").strip()
+        try:
+            size = int(text or 0)
+        except ValueError:
+            size = None
+        return None if size == 0 else Wish("environment", f"{name}={text}", size, self._environment.site_of(name))
+
+    def describe(self, wish: Wish | None) -> dict[str, Any] | None:
+        if wish is None:
+            return None
+        return {"source": wish.source, "text": wish.text, "size": wish.size, "stack": self._agent.stack(wish.site)}
+
+    def _set(self, setting: tuple[str, Any], _: None) -> None:
+        role, size = setting
+        self.through_api.pop(role, None)
+        if size:
+            self.through_api[role] = _through_api(role, size, self._agent.sites.here())
+        self._record(role, self.through_api.get(role))
+
+    def _variable_set(self, name: str) -> None:
+        role = INTRA if name == VARIABLES[INTRA] else INTER
+        self._record(role, self.from_variable(role))
+
+    def _record(self, role: str, wish: Wish | None) -> None:
+        self._recorded += 1
+        if wish is not None and self._recorded <= MAX_SETTINGS:
+            self._agent.writer.event("thread-setting", role=role, wish=self.describe(wish))
+
+
+def _through_api(role: str, size: int, site: Site) -> Wish:
+    return Wish("tf.config.threading", f"set_{role}_op_parallelism_threads({size})", int(size), site)
