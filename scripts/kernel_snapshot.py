@@ -8,7 +8,7 @@ import sys
 
 import msgspec
 
-from tfdoctor.diagnosis.kernel_registry import SNAPSHOT_FILE, Snapshot
+from tfdoctor.diagnosis.knowledge.kernel_registry import SNAPSHOT_FILE, Snapshot
 from tfdoctor.probes.runner import run_probe
 from tfdoctor.recording.events.placement import OpKernels
 from tfdoctor.recording.events.process import TensorflowLoaded

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tfdoctor.diagnosis.kernel_registry import Registry
+from tfdoctor.diagnosis.knowledge.kernel_registry import Registry
 from tfdoctor.probes.runner import run_probe
 from tfdoctor.recording.model import Stream
 

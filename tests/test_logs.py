@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfdoctor.diagnosis.known_messages import sought_phrases
+from tfdoctor.diagnosis.knowledge.messages import sought_phrases
 from tfdoctor.probes import log_text
 from tfdoctor.probes.logs import read_log
 from tfdoctor.recording.model import UnusableInput

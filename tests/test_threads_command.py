@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from tfdoctor.diagnosis.tuning import outcomes, winner
+from tfdoctor.diagnosis.analysis.tuning import outcomes, winner
 from tfdoctor.probes import cgroups
 from tfdoctor.probes.live_process import look_at
 from tfdoctor.recording.events.threads import Trial

@@ -4,7 +4,7 @@ import re
 
 import click
 
-from ..diagnosis.kernel_registry import Registry
+from ..diagnosis.knowledge.kernel_registry import Registry
 from ..launch.supervisor import probed
 from ..probes.interpreter import choose_interpreter
 from ..probes.surveys import survey_kernels

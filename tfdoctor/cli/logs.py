@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from ..diagnosis.known_messages import sought_phrases
+from ..diagnosis.knowledge.messages import sought_phrases
 from ..launch.supervisor import probed
 from ..probes.logs import read_log
 from ..recording.model import UnusableInput

@@ -6,7 +6,7 @@ from ..recording.events.devices import GpuSeries
 from ..recording.events.functions import TracedFunction
 from ..recording.events.sessions import Graph
 from ..recording.model import Recording
-from .climb import main_steps
+from .analysis.steps import main_steps
 from .engine import diagnose
 from .types import Advice, Finding, Report, Row, Table
 from .units import count, duration, file_name, number, size

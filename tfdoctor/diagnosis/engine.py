@@ -6,13 +6,13 @@ from functools import partial
 
 from ..recording.events.process import TensorflowLoaded, UncaughtError
 from ..recording.model import Launch, Recording
+from .advice import thread_advice
+from .analysis.symptoms import known_findings
+from .blind_spots import blind_spot, why_nothing_was_recorded
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
-from .coverage import blind_spot, why_nothing_was_recorded
-from .known_messages import MATTERS
+from .knowledge.messages import MATTERS
 from .merging import merge
 from .plots import plots
-from .symptoms import known_findings
-from .thread_advice import thread_advice
 from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
 from .units import place
 

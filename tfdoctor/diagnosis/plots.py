@@ -7,7 +7,7 @@ from ..recording.events.devices import GpuSeries
 from ..recording.events.process import Task
 from ..recording.events.sessions import Graph, SessionCloses
 from ..recording.model import Process, Recording
-from .climb import main_steps
+from .analysis.steps import main_steps
 from .types import Curve, Plot
 
 # More lines than this cannot be told apart.

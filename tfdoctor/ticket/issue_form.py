@@ -1,6 +1,6 @@
 """The text to paste into TensorFlow's issue form, field by field."""
 
-from ..diagnosis.tables.install import describe_system
+from ..diagnosis.analysis.install import describe_system
 from ..diagnosis.types import Report
 from ..recording.events.devices import TensorflowBuild
 from ..recording.events.install import Interpreter, Package

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ..analysis.install import Install
 from ..catalog import NotApplicable, Rule
-from ..install import Install
 from ..types import Fact, Finding
 from ..units import listing
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from ...recording.events.placement import OpFailure, OpsUsed, PlacementSkipped
 from ...recording.events.process import UncaughtError
 from ...recording.model import Process, Recording, Stream
+from ..analysis.gpu_memory import require_gpu
+from ..analysis.logs import logged_ops
+from ..analysis.placed_ops import Placed, placed_ops
+from ..analysis.symptoms import known_findings
 from ..catalog import NotApplicable, Rule, Unknown
-from ..gpu_use import require_gpu
-from ..kernel_registry import Registry, data_dtypes, host_work
-from ..log_reading import logged_ops
-from ..placed_ops import Placed, placed_ops
-from ..symptoms import known_findings
+from ..knowledge.kernel_registry import Registry, data_dtypes, host_work
 from ..types import Fact, Finding, Related
 from ..units import count, listing, size
 

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from ...recording.events.functions import Pipeline, PipelineRebuilt
 from ...recording.model import Process, Recording
+from ..analysis.pipelines import stage_names
+from ..analysis.steps import main_steps
 from ..catalog import NotApplicable, Rule
-from ..climb import main_steps
-from ..stages import stage_names
 from ..types import Fact, Finding, Related
 from ..units import count, duration
 

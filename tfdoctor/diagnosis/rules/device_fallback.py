@@ -5,8 +5,8 @@ from ...recording.events.base import Stack
 from ...recording.events.devices import DevicesCreated
 from ...recording.events.placement import MissingDevice
 from ...recording.model import Process, Recording
+from ..analysis.placed_ops import placed_ops
 from ..catalog import NotApplicable, Rule
-from ..placed_ops import placed_ops
 from ..types import Fact, Finding, Related
 from ..units import listing
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from ...recording.events.sessions import VariableCopies
 from ...recording.model import Recording
+from ..analysis.session_sites import require_sessions, session_sites
 from ..catalog import Rule
-from ..session_sites import require_sessions, session_sites
 from ..types import Fact, Finding, Related
 from ..units import MIB, size
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from ...recording.events.sessions import IdleRun
 from ...recording.model import Recording
+from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
-from ..session_sites import require_sessions
 from ..types import Fact, Finding
 from ..units import count, listing, size
 

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from ...recording.events.devices import GpuSeries
 from ...recording.model import Recording
+from ..analysis.gpu_memory import readings_of, require_figure, require_gpu
+from ..analysis.memory_trend import after_set_up, find_climb
+from ..analysis.steps import main_steps
 from ..catalog import Rule
-from ..climb import after_set_up, find_climb, main_steps
-from ..gpu_use import readings_of, require_figure, require_gpu
 from ..types import Fact, Finding
 from ..units import MIB, duration, size
 

@@ -3,8 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import GpuSeries
 from ...recording.events.sessions import SessionSite
 from ...recording.model import Recording
-from ..catalog import Rule
-from ..gpu_use import (
+from ..analysis.gpu_memory import (
     describe_tenants,
     growth_snippet,
     peak_held,
@@ -13,6 +12,7 @@ from ..gpu_use import (
     require_figure,
     require_gpu,
 )
+from ..catalog import Rule
 from ..types import Fact, Finding
 from ..units import size
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from ...recording.events.devices import GpuReading
 from ...recording.model import Recording
+from ..analysis.gpu_memory import require_figure, require_gpu
 from ..catalog import NotApplicable, Rule
-from ..gpu_use import require_figure, require_gpu
 from ..types import Fact, Finding
 from ..units import MIB, size
 

@@ -10,10 +10,10 @@ from ...recording.events.devices import (
     has_gpu_hardware,
 )
 from ...recording.model import Recording, Stream
+from ..analysis.logs import missing_libraries
+from ..analysis.symptoms import known_findings
 from ..catalog import NotApplicable, Rule, Unknown
-from ..gpu_causes import CURES, Cause, capability_causes, causes_in
-from ..log_reading import missing_libraries
-from ..symptoms import known_findings
+from ..knowledge.gpu_causes import CURES, Cause, capability_causes, causes_in
 from ..types import Fact, Finding, Severity
 from ..units import listing
 

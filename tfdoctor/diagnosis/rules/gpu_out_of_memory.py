@@ -4,9 +4,9 @@ from ...recording.events.devices import GpuReading
 from ...recording.events.placement import OpFailure
 from ...recording.events.process import UncaughtError
 from ...recording.model import Process, Recording
-from .. import allocation_errors
+from ..analysis.gpu_memory import describe_tenants, require_gpu
 from ..catalog import Rule
-from ..gpu_use import describe_tenants, require_gpu
+from ..knowledge import allocation_errors
 from ..types import Fact, Finding, Related
 from ..units import size
 

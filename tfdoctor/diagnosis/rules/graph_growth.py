@@ -3,8 +3,8 @@ from statistics import median
 
 from ...recording.events.sessions import Graph, GraphGrowth
 from ...recording.model import Process, Recording
+from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
-from ..session_sites import require_sessions
 from ..types import Fact, Finding, Related
 from ..units import count, duration, listing, number
 

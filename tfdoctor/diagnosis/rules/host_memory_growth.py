@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from ...recording.events.functions import Pipeline
 from ...recording.events.threads import MemoryUse, Pool
 from ...recording.model import Process, Recording
+from ..analysis.memory_trend import Climb, after_set_up, find_climb
+from ..analysis.steps import main_steps
 from ..catalog import Rule, Unknown
-from ..climb import Climb, after_set_up, find_climb, main_steps
 from ..types import Fact, Finding
 from ..units import MIB, duration, size
 

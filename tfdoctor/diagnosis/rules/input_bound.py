@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from ...recording.events.functions import Pipeline, Stage
 from ...recording.events.placement import OpsUsed
 from ...recording.model import Process, Recording
+from ..analysis.pipelines import stage_names, wait_share
 from ..catalog import NotApplicable, Rule, Unknown
-from ..stages import stage_names, wait_share
 from ..types import Fact, Finding, Related
 from ..units import duration
 

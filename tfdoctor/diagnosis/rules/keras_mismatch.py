@@ -4,12 +4,12 @@ from ...recording.events.base import Stack
 from ...recording.events.install import Variables
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ..analysis.install import Install
+from ..analysis.symptoms import Symptom, known_findings
 from ..catalog import NotApplicable, Rule
-from ..install import Install
-from ..known_messages import SAME_KERAS
-from ..symptoms import Symptom, known_findings
+from ..knowledge.messages import SAME_KERAS
+from ..knowledge.versions import version_numbers
 from ..types import Finding, Severity
-from ..versions import version_numbers
 
 EXPLANATION = """\
 Up to TensorFlow 2.15, `tf.keras` is Keras 2. From 2.16 it is Keras 3, which dropped many old names

@@ -5,9 +5,9 @@ from itertools import pairwise
 from ...recording.events.functions import ModelSite
 from ...recording.model import Process, Recording
 from ..catalog import NotApplicable, Rule
+from ..knowledge.versions import version_numbers
 from ..types import Fact, Finding
 from ..units import MIB, count, duration, size
-from ..versions import version_numbers
 
 EXPLANATION = """\
 Building or loading a model takes far longer than using it, and its first call is traced. A function

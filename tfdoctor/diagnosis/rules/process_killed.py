@@ -4,7 +4,7 @@ from ...recording.events.base import Stack
 from ...recording.events.process import Crash, KilledForMemory, LineSeen, ProcessEnded
 from ...recording.model import Launch, Process, Recording
 from ..catalog import NotApplicable, Rule, Unknown
-from ..known_messages import MATTERS
+from ..knowledge.messages import MATTERS
 from ..types import Fact, Finding
 from ..units import MIB, count, duration, size
 

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ..analysis.symptoms import Symptom, known_findings, symptoms
 from ..catalog import NotApplicable, Rule
-from ..symptoms import Symptom, known_findings, symptoms
 from ..types import Finding
 
 EXPLANATION = """\

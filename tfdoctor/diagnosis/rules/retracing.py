@@ -3,11 +3,11 @@ from collections.abc import Iterator
 
 from ...recording.events.functions import RetraceCause, TracedFunction
 from ...recording.model import Process, Recording
+from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule
-from ..repetition import MAX_BUCKETS, curve, goes_on
+from ..knowledge.versions import version_numbers
 from ..types import Fact, Finding, Related
 from ..units import count, duration
-from ..versions import version_numbers
 
 EXPLANATION = """\
 A `tf.function` builds a graph for each new kind of arguments, and keeps it. A tensor's kind is its

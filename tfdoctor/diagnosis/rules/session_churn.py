@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ..analysis.logs import sessions_per_process
+from ..analysis.session_sites import SiteTotals, require_sessions, session_sites
 from ..catalog import Rule
-from ..log_reading import sessions_per_process
-from ..session_sites import SiteTotals, require_sessions, session_sites
 from ..types import Fact, Finding
 from ..units import count, duration
 

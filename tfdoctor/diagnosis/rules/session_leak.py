@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ..analysis.session_sites import require_sessions, session_sites
 from ..catalog import Rule
-from ..session_sites import require_sessions, session_sites
 from ..types import Fact, Finding
 from ..units import size
 

@@ -4,10 +4,10 @@ from ...recording.events.devices import Machine, ProbeFailed
 from ...recording.events.install import Shadow
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ..analysis.install import Install
+from ..analysis.symptoms import Symptom, known_findings, symptoms
 from ..catalog import Rule
-from ..install import Install
-from ..known_messages import identify
-from ..symptoms import Symptom, known_findings, symptoms
+from ..knowledge.messages import identify
 from ..types import Fact, Finding
 from ..units import file_name
 

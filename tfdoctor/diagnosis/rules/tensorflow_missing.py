@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from ...recording.events.install import Interpreter, TensorflowFound
 from ...recording.model import Recording
+from ..analysis.install import Install
+from ..analysis.symptoms import known_findings
 from ..catalog import Rule
-from ..install import Install
-from ..symptoms import known_findings
+from ..knowledge.versions import LAST_FOR_INTEL_MAC, WHEELS, version_numbers
 from ..types import Fact, Finding
-from ..versions import version_numbers
 
 EXPLANATION = """\
 The interpreter cannot find TensorFlow. Often it is installed in another environment: `pip` and
@@ -17,19 +17,6 @@ If pip answers "No matching distribution", there is no wheel for this Python. Te
 only for 64-bit CPython, and takes up a new Python some months after its release. The finding says
 which releases fit, from PyPI's list of wheels up to TensorFlow 2.22.
 """
-
-# The first and last TensorFlow with a wheel for each Python 3.
-WHEELS = {
-    7: ("1.13", "2.11"),
-    8: ("2.2", "2.13"),
-    9: ("2.5", "2.20"),
-    10: ("2.8", "2.22"),
-    11: ("2.12", "2.22"),
-    12: ("2.16", "2.22"),
-    13: ("2.20", "2.22"),
-    14: ("2.22", "2.22"),
-}
-LAST_FOR_INTEL_MAC = "2.16"
 
 
 def check(recording: Recording) -> Iterator[Finding]:

@@ -4,8 +4,8 @@ from itertools import pairwise
 from ...recording.events.placement import OpsUsed
 from ...recording.events.threads import CpuUse, Pool
 from ...recording.model import Process, Recording
+from ..advice import data_limit_lines, limit_lines
 from ..catalog import NotApplicable, Rule, Unknown
-from ..thread_advice import data_limit_lines, limit_lines
 from ..types import Fact, Finding
 from ..units import count, duration, number
 

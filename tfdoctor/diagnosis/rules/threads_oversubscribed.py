@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from ...recording.events.devices import DevicesCreated
 from ...recording.events.threads import CpuLimits, Pool
 from ...recording.model import Launch, Process, Recording
+from ..advice import limit_lines
 from ..catalog import NotApplicable, Rule
-from ..thread_advice import limit_lines
 from ..types import Fact, Finding
 from ..units import count
 

@@ -5,11 +5,11 @@ from statistics import median
 
 from ...recording.events.placement import OpsUsed
 from ...recording.model import Recording
+from ..analysis.steps import main_steps
+from ..analysis.workers import Worker, workers_of
 from ..catalog import Rule, Unknown
-from ..climb import main_steps
 from ..types import Fact, Finding
 from ..units import duration, number
-from ..workers import Worker, workers_of
 
 EXPLANATION = """\
 A job runs at the pace of its slowest worker. When the workers are independent, that one simply has

@@ -4,10 +4,10 @@ from ...recording.events.devices import Driver
 from ...recording.events.process import Setup
 from ...recording.events.threads import ThreadVariables
 from ...recording.model import Recording
+from ..analysis.workers import Worker, workers_of
 from ..catalog import Rule
 from ..types import Fact, Finding
 from ..units import listing
-from ..workers import Worker, workers_of
 
 EXPLANATION = """\
 The workers of a job should run the same software with the same settings. Different TensorFlow or

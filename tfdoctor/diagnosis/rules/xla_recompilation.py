@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from ...recording.events.functions import Compilations, CompiledShapes, HiddenCompilations, TracedFunction
 from ...recording.model import Process, Recording
+from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule, Unknown
-from ..repetition import MAX_BUCKETS, curve, goes_on
 from ..types import Fact, Finding
 from ..units import count, duration
 

@@ -14,8 +14,8 @@ from ...recording.events.devices import (
     same_slot,
 )
 from ...recording.model import Recording, Stream
+from ..analysis.gpu_memory import describe_tenants
 from ..catalog import TableMaker
-from ..gpu_use import describe_tenants
 from ..types import Row
 
 

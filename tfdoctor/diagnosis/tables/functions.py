@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ...recording.events.functions import Pipeline, TracedFunction
 from ...recording.model import Recording
+from ..analysis.pipelines import stage_names, wait_share
 from ..catalog import TableMaker
-from ..stages import stage_names, wait_share
 from ..types import Row
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ...recording.events.devices import GpuReading, GpuSeries
 from ...recording.model import Process, Recording
+from ..analysis.gpu_memory import peak_held, peak_in_use, readings_of
 from ..catalog import TableMaker
-from ..gpu_use import peak_held, peak_in_use, readings_of
 from ..types import Row
 
 

@@ -6,7 +6,7 @@ from ...recording.events.devices import ProbeFailed
 from ...recording.events.placement import Attributes, KernelQuestion, ModelProblem, OpsUsed
 from ...recording.model import Recording, Stream
 from ..catalog import TableMaker
-from ..kernel_registry import Registry, data_dtypes, host_work
+from ..knowledge.kernel_registry import Registry, data_dtypes, host_work
 from ..types import Row
 
 

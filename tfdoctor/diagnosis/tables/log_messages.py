@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from ...recording.events.install import LogMessage, LogRead
 from ...recording.model import Recording
+from ..analysis.logs import identified
 from ..catalog import TableMaker
-from ..known_messages import Known
-from ..log_reading import identified
+from ..knowledge.messages import Known
 from ..types import Row
 from ..units import count
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from ...recording.events.placement import EagerPlacement, Placement, PlacementSkipped
 from ...recording.model import Recording
+from ..analysis.logs import logged_ops
+from ..analysis.placed_ops import placed_ops
 from ..catalog import TableMaker
-from ..kernel_registry import Registry
-from ..log_reading import logged_ops
-from ..placed_ops import placed_ops
+from ..knowledge.kernel_registry import Registry
 from ..types import Row
 
 _EXPECTED = ("default", "requested", "colocated", "constant-folded")

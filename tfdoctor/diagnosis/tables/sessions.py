@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ...recording.events.sessions import Graph, SessionGroup
 from ...recording.model import Recording
+from ..analysis.session_sites import session_sites
 from ..catalog import TableMaker
-from ..session_sites import session_sites
 from ..types import Row
 
 

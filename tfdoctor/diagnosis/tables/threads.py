@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ...recording.events.devices import ProbeFailed
 from ...recording.events.threads import CpuLimits, LiveProcess, NativePool, Pool, PoolUse, ThreadVariables, Trial
 from ...recording.model import Process, Recording
+from ..analysis.tuning import outcomes, winner
 from ..catalog import TableMaker
-from ..tuning import outcomes, winner
 from ..types import Row
 from ..units import count, number
 

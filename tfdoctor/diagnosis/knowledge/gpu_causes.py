@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..recording.events.devices import CudaDriver, CudaLibrary, Driver, Machine, TensorflowBuild
-from ..recording.model import Stream
-from .units import listing
+from ...recording.events.devices import CudaDriver, CudaLibrary, Driver, Machine, TensorflowBuild
+from ...recording.model import Stream
+from ..units import listing
 from .versions import version_numbers
 
 CUDA_ERROR_INSUFFICIENT_DRIVER = 35

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..recording.events.base import Stack
-from ..recording.events.install import Imported, LogMessage
-from ..recording.events.process import UncaughtError
-from ..recording.model import Recording
-from .known_messages import Known, identify
-from .types import Fact, Finding
+from ...recording.events.base import Stack
+from ...recording.events.install import Imported, LogMessage
+from ...recording.events.process import UncaughtError
+from ...recording.model import Recording
+from ..knowledge.messages import Known, identify
+from ..types import Fact, Finding
 
 MAX_QUOTED_LENGTH = 240
 

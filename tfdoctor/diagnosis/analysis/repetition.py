@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..recording.events.functions import CallPoint
+from ...recording.events.functions import CallPoint
 
 # Buckets are all met early. What goes on has at least this share of its count in the second half of the calls.
 MIN_LATE_SHARE = 0.25

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import median
 
-from ..recording.events.threads import Trial
+from ...recording.events.threads import Trial
 
 DEFAULT = (0, 0)
 # A smaller gain will not survive a change of machine or of load.

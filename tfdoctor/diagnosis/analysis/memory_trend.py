@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..recording.events.functions import ModelsMade, TracedFunction
-from ..recording.events.process import ProcessEnded, Steps, TensorflowLoaded
-from ..recording.events.threads import Pool
-from ..recording.model import Process
-from .units import size
+from ...recording.events.functions import ModelsMade, TracedFunction
+from ...recording.events.process import ProcessEnded, Steps, TensorflowLoaded
+from ...recording.events.threads import Pool
+from ...recording.model import Process
+from ..units import size
+from .steps import main_steps
 
-# Fewer steps than this are no loop to speak of, and rates are then per second.
-MIN_STEPS = 20
 # The first steps build, trace and warm up.
 WARM_UP_SHARE = 0.15
 # An ensemble and its members' parts can come to this many models. More than that is a loop that makes them.
@@ -57,12 +56,6 @@ class Climb:
             "first_bytes": self.first_bytes,
             "last_bytes": self.last_bytes,
         }
-
-
-def main_steps(process: Process) -> Steps | None:
-    """The process's most frequent repeating unit, if it repeats enough to be one."""
-    steps = max(process.all(Steps), key=lambda steps: steps.count, default=None)
-    return steps if steps and steps.count >= MIN_STEPS and len(steps.points) > 1 else None
 
 
 def after_set_up(process: Process, samples: Samples) -> Samples:

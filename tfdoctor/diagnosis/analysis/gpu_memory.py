@@ -1,9 +1,9 @@
 """What the rules and tables about GPU memory share."""
 
-from ..recording.events.devices import DevicesCreated, GpuReading, GpuSeries, Tenant
-from ..recording.model import Process, Recording
-from .catalog import NotApplicable, Unknown
-from .units import listing, size
+from ...recording.events.devices import DevicesCreated, GpuReading, GpuSeries, Tenant
+from ...recording.model import Process, Recording
+from ..catalog import NotApplicable, Unknown
+from ..units import listing, size
 
 
 def require_gpu(recording: Recording) -> None:

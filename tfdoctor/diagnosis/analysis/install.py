@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..recording.events.install import Imported, Interpreter, Package
-from ..recording.model import Recording
-from .catalog import NotApplicable, Unknown
-from .versions import version_numbers
+from ...recording.events.devices import Driver, Machine, TensorflowBuild
+from ...recording.events.install import Imported, Interpreter, Package, TensorflowFound, Tools
+from ...recording.model import Recording, Stream
+from ..catalog import NotApplicable, Unknown
+from ..knowledge.versions import BREAKAGES, version_numbers
+from ..units import size
 
 
 @dataclass(frozen=True)
@@ -24,28 +26,6 @@ class Conflict:
     @property
     def command(self) -> str:
         return f"pip install '{self.change or self.package + self.wanted}'"
-
-
-@dataclass(frozen=True)
-class Breakage:
-    """TensorFlow from `first` to `last` fails beside `package` outside `wanted`, though its metadata allows that."""
-
-    first: tuple[int, int]
-    last: tuple[int, int]
-    package: str
-    wanted: str
-    source: str
-    system: str | None = None
-    change: str | None = None
-
-
-_ISSUES = "https://github.com/tensorflow/tensorflow/issues/"
-BREAKAGES = (
-    Breakage((1, 0), (2, 17), "numpy", "<2", f"{_ISSUES}90245"),
-    Breakage((1, 0), (2, 7), "protobuf", "<3.21", f"{_ISSUES}56266"),
-    Breakage((2, 18), (2, 99), "tensorflow-metal", ">1.1.0", f"{_ISSUES}84167", "Darwin", "tensorflow<2.18"),
-    Breakage((2, 20), (2, 20), "pyarrow", "!=21.*", f"{_ISSUES}98563", "Darwin", "tensorflow<2.20"),
-)
 
 
 class Install:
@@ -125,3 +105,34 @@ class Install:
             return not SpecifierSet(wanted).contains(Version(self.versions[package]).base_version)
         except (KeyError, ValueError):
             return False
+
+
+def describe_system(found: Stream) -> dict[str, str | None]:
+    machine, python = found.last(Machine) or Machine(), found.last(Interpreter) or Interpreter()
+    build, driver = found.last(TensorflowBuild) or TensorflowBuild(), found.last(Driver) or Driver()
+    imported, origin, tools = found.last(Imported), found.last(TensorflowFound), found.last(Tools) or Tools()
+    cuda = f"CUDA {build.cuda_version}, cuDNN {build.cudnn_version}" if build.cuda_build else "no CUDA"
+    features = None if machine.cpu_features is None else " ".join(machine.cpu_features) or "none"
+    cards = [f"{card.name}, {size(card.total_bytes)}" if card.total_bytes else f"{card.name}" for card in driver.cards]
+    return {
+        "OS": _join(machine.distribution, f"{machine.system} {machine.release}", machine.architecture, python.libc),
+        "runs in": _join("a container" * machine.container, "WSL" * machine.wsl) or "no container or WSL",
+        "CPU": _join(
+            machine.cpu_name, f"{machine.cpu_count} CPUs", machine.memory_bytes and size(machine.memory_bytes)
+        ),
+        "CPU features": features,
+        "GPU": "; ".join(cards) or "none that NVML lists",
+        "driver": driver.version and f"{driver.version}, for CUDA {driver.cuda_version}",
+        "Python": _join(
+            f"{python.implementation} {python.version}", f"{python.bits}-bit", python.compiler, python.environment
+        ),
+        "TensorFlow": _join(build.version, imported and imported.git_version) or None,
+        "built with": _join(cuda, imported and imported.compiler) if build.version else None,
+        "imported from": origin.origin if origin else None,
+        "one op": None if imported is None else "ran" if imported.op_ran else "failed",
+        **tools.versions,
+    }
+
+
+def _join(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)

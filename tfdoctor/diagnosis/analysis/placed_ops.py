@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..recording.events.base import Stack
-from ..recording.events.placement import EagerPlacement, PlacedOps, Placement
-from ..recording.model import Process
-from .kernel_registry import Registry
+from ...recording.events.base import Stack
+from ...recording.events.placement import EagerPlacement, PlacedOps, Placement
+from ...recording.model import Process
+from ..knowledge.kernel_registry import Registry
 
 
 def satisfies(device: str, requested: str) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..recording.events.sessions import SessionGroup, SessionSite
-from ..recording.model import Process, Recording
-from .catalog import NotApplicable
+from ...recording.events.sessions import SessionGroup, SessionSite
+from ...recording.model import Process, Recording
+from ..catalog import NotApplicable
 
 # Fewer than this is a handful of models or stages, each with a session of its own.
 MIN_PILED_SESSIONS = 5

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ..recording.events.install import LoggedOp, LogMessage, LogRead
-from ..recording.model import Recording, Stream
-from .kernel_registry import Registry, host_work
-from .known_messages import DEVICE_MADE, FEATURES, Known, identify
+from ...recording.events.install import LoggedOp, LogMessage, LogRead
+from ...recording.model import Recording, Stream
+from ..knowledge.kernel_registry import Registry, host_work
+from ..knowledge.messages import DEVICE_MADE, FEATURES, Known, identify
 
 _LIBRARY = re.compile(r"(?:load dynamic|dlopen) library '([^']+)'")
 

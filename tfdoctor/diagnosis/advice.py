@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..recording import layout
 from ..recording.events.threads import CpuLimits, LiveProcess, Pool, Trial
 from ..recording.model import Recording
-from .tuning import DEFAULT, comparable, outcomes, winner
+from .analysis.tuning import DEFAULT, comparable, outcomes, winner
 from .types import Advice
 from .units import count, duration, place
 

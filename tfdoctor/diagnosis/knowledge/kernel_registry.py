@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from ..recording.events.placement import Attributes, OpKernels
-from ..recording.model import Stream
+from ...recording.events.placement import Attributes, OpKernels
+from ...recording.model import Stream
 
 SNAPSHOT_FILE = Path(__file__).with_name("kernel_snapshot.json.gz")
 

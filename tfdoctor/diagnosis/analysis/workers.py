@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..recording.events.process import Steps, Task, TensorflowLoaded
-from ..recording.model import Process, Recording
-from .catalog import NotApplicable
-from .units import file_name
+from ...recording.events.process import Steps, Task, TensorflowLoaded
+from ...recording.model import Process, Recording
+from ..catalog import NotApplicable
+from ..units import file_name
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Calculations on a recording that several rules or tables share."""

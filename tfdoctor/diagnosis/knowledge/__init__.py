@@ -1,0 +1,1 @@
+"""What tfdoctor knows about TensorFlow and CUDA. Check it against each new release of those."""
