@@ -1,1 +1,1 @@
-"""One thin module for each command, loaded only when that command is used."""
+"""The command line."""

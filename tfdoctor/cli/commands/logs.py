@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from ..diagnosis.knowledge.messages import sought_phrases
-from ..launch.supervisor import probed
-from ..probes.logs import read_log
-from ..recording.model import UnusableInput
-from .output import Output, reporting
+from ...diagnosis.knowledge.messages import sought_phrases
+from ...launch.supervisor import probed
+from ...probes.logs import read_log
+from ...recording.model import UnusableInput
+from ..output import Output, reporting
 
 
 @click.command("logs")

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import click
 
-from ..diagnosis.types import Severity
-from ..diagnosis.units import count, file_name, size
-from ..launch.pool_survey import survey_pools
-from ..launch.store import latest_recording
-from ..launch.supervisor import probed
-from ..probes.interpreter import choose_interpreter
-from ..probes.surveys import survey_devices, survey_install
-from ..recording.model import Launch, UnusableInput
-from ..reporter.phrases import printable, verdict
-from ..reporter.style import MAX_WIDTH
-from ..ticket.making import ISSUE_FILE, Ticket, make_ticket
-from .output import fail_on_option, ignore_option, python_option, writable_file
-from .recordings import open_recordings
+from ...diagnosis.types import Severity
+from ...diagnosis.units import count, file_name, size
+from ...launch.pool_survey import survey_pools
+from ...launch.store import latest_recording
+from ...launch.supervisor import probed
+from ...probes.interpreter import choose_interpreter
+from ...probes.surveys import survey_devices, survey_install
+from ...recording.model import Launch, UnusableInput
+from ...reporter.phrases import printable, verdict
+from ...reporter.style import MAX_WIDTH
+from ...ticket.making import ISSUE_FILE, Ticket, make_ticket
+from ..output import fail_on_option, ignore_option, python_option, writable_file
+from ..recordings import open_recordings
 
 
 @click.command("ticket")

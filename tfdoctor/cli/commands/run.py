@@ -6,18 +6,18 @@ from pathlib import Path
 
 import click
 
-from ..diagnosis.catalog import all_rules, all_tables
-from ..diagnosis.types import Report
-from ..launch.placement_log import write_placement_log
-from ..launch.store import new_recording, prune_cache
-from ..launch.supervisor import supervise
-from ..launch.target import Mode, resolve_target
-from ..recording.model import Recording, UnusableInput
-from ..reporter.formats import render
-from ..reporter.style import Style
-from .meanwhile import Meanwhile
-from .output import Output, python_option, reporting, writable_file
-from .program import ProgramCommand, program_argument
+from ...diagnosis.catalog import all_rules, all_tables
+from ...diagnosis.types import Report
+from ...launch.placement_log import write_placement_log
+from ...launch.store import new_recording, prune_cache
+from ...launch.supervisor import supervise
+from ...launch.target import Mode, resolve_target
+from ...recording.model import Recording, UnusableInput
+from ...reporter.formats import render
+from ...reporter.style import Style
+from ..live_report import Meanwhile
+from ..output import Output, python_option, reporting, writable_file
+from ..program import ProgramCommand, program_argument
 
 
 def _seconds(ctx: click.Context, option: click.Parameter, text: str | None) -> float | None:

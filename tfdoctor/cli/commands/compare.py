@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from ..diagnosis.comparison import compare
-from ..recording.model import Recording, UnusableInput
-from .output import Output, reporting
-from .recordings import open_recordings
+from ...diagnosis.comparison import compare
+from ...recording.model import Recording, UnusableInput
+from ..output import Output, reporting
+from ..recordings import open_recordings
 
 
 @click.command("compare")

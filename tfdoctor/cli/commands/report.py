@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from .output import Output, reporting
-from .recordings import open_recordings
+from ..output import Output, reporting
+from ..recordings import open_recordings
 
 
 @click.command("report")

@@ -1,9 +1,9 @@
 import click
 
-from ..launch.supervisor import probed
-from ..probes.interpreter import choose_interpreter
-from ..probes.surveys import survey_devices
-from .output import Output, python_option, reporting
+from ...launch.supervisor import probed
+from ...probes.interpreter import choose_interpreter
+from ...probes.surveys import survey_devices
+from ..output import Output, python_option, reporting
 
 
 @click.command("devices")

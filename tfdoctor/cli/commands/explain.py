@@ -2,9 +2,9 @@ import textwrap
 
 import click
 
-from ..diagnosis.catalog import all_rules, known_rule
-from ..reporter.style import MAX_WIDTH
-from .output import complete_rule
+from ...diagnosis.catalog import all_rules, known_rule
+from ...reporter.style import MAX_WIDTH
+from ..output import complete_rule
 
 
 @click.command("explain")
