@@ -4,8 +4,7 @@ import msgspec
 
 from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording.events.base import Frame
-from tfdoctor.recording.events.process import ProcessStarted, TensorflowLoaded
-from tfdoctor.recording.events.threads import MemoryUse
+from tfdoctor.recording.events.process import MemoryUse, ProcessStarted, TensorflowLoaded
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Launch, Manifest, Recording, Stream
 from tfdoctor.recording.writer import Writer

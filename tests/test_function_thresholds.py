@@ -2,21 +2,11 @@
 
 import pytest
 
-from tfdoctor.recording.events.functions import (
-    CallPoint,
-    Compilations,
-    CompiledShapes,
-    ModelPoint,
-    ModelSite,
-    ModelsMade,
-    Pipeline,
-    PredictSite,
-    RetraceCause,
-    Stage,
-    TracedFunction,
-)
-from tfdoctor.recording.events.process import ProcessEnded, StepPoint, Steps
-from tfdoctor.recording.events.threads import MemoryPoint, MemoryUse, Pool
+from tfdoctor.recording.events.functions import CallPoint, Compilations, CompiledShapes, RetraceCause, TracedFunction
+from tfdoctor.recording.events.models import ModelPoint, ModelSite, ModelsMade, PredictSite
+from tfdoctor.recording.events.pipelines import Pipeline, Stage
+from tfdoctor.recording.events.process import MemoryPoint, MemoryUse, ProcessEnded, StepPoint, Steps
+from tfdoctor.recording.events.threads import Pool
 
 from .built import at, judge
 

@@ -7,8 +7,7 @@ import subprocess
 import pytest
 
 from tfdoctor.recording.events.devices import DevicesCreated, GpuPoint, GpuReading, GpuSeries, Tenant
-from tfdoctor.recording.events.placement import OpFailure
-from tfdoctor.recording.events.process import StepPoint, Steps
+from tfdoctor.recording.events.process import OpFailure, StepPoint, Steps
 
 from .built import at, judge
 from .harness import NEWEST, PROGRAMS, V2, ask, diagnose, execute, write

@@ -5,8 +5,7 @@ import venv
 import pytest
 
 from tfdoctor.recording.events.install import Interpreter, Package, TensorflowFound
-from tfdoctor.recording.events.process import KilledForMemory
-from tfdoctor.recording.events.threads import MemoryPoint, MemoryUse
+from tfdoctor.recording.events.process import KilledForMemory, MemoryPoint, MemoryUse
 
 from .built import judge, judge_launches, launch
 from .harness import NEWEST, OLDER, V2, ask, diagnose, execute, overlay, tensorflow_version, unavailable, write

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from ..recording.events.base import Event
-from ..recording.events.install import LoggedOp, LogMessage, LogRead
+from ..recording.events.logs import LoggedOp, LogMessage, LogRead
 from ..recording.model import UnusableInput
 from .log_text import pieces
 from .tracebacks import user_frames

@@ -12,7 +12,7 @@ from typing import IO
 import psutil
 
 from ..recording.events.base import Event
-from ..recording.events.devices import ProbeFailed
+from ..recording.events.install import ProbeFailed
 from ..recording.model import Manifest, UnusableInput
 from ..recording.reader import read_launch
 from .interpreter import unobserved_environment

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from . import layout
 from .events.base import Event
-from .events.process import ProcessStarted, TensorflowLoaded
-from .events.threads import CpuUse, MemoryUse
+from .events.process import MemoryUse, ProcessStarted, TensorflowLoaded
+from .events.threads import CpuUse
 
 E = TypeVar("E", bound=Event)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...recording.events.install import LoggedOp, LogMessage, LogRead
+from ...recording.events.logs import LoggedOp, LogMessage, LogRead
 from ...recording.model import Recording, Stream
 from ..knowledge.kernel_registry import Registry, host_work
 from ..knowledge.messages import DEVICE_MADE, FEATURES, Known, identify

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ...recording.events.functions import ModelsMade, TracedFunction
+from ...recording.events.functions import TracedFunction
+from ...recording.events.models import ModelsMade
 from ...recording.events.process import ProcessEnded, Steps, TensorflowLoaded
 from ...recording.events.threads import Pool
 from ...recording.model import Process

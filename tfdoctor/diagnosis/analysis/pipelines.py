@@ -1,6 +1,6 @@
 """An input pipeline's stages in words."""
 
-from ...recording.events.functions import Pipeline
+from ...recording.events.pipelines import Pipeline
 
 
 def stage_names(pipeline: Pipeline) -> list[str]:

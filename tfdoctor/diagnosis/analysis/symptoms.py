@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...recording.events.base import Stack
-from ...recording.events.install import Imported, LogMessage
+from ...recording.events.install import Imported
+from ...recording.events.logs import LogMessage
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
 from ..knowledge.messages import Known, identify

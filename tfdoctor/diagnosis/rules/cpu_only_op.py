@@ -1,8 +1,8 @@
 import re
 from collections.abc import Iterator
 
-from ...recording.events.placement import OpFailure, OpsUsed, PlacementSkipped
-from ...recording.events.process import UncaughtError
+from ...recording.events.placement import OpsUsed, PlacementSkipped
+from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Process, Recording, Stream
 from ..analysis.gpu_memory import require_gpu
 from ..analysis.logs import logged_ops

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...recording.events.functions import Pipeline, PipelineRebuilt
+from ...recording.events.pipelines import Pipeline, PipelineRebuilt
 from ...recording.model import Process, Recording
 from ..analysis.pipelines import stage_names
 from ..analysis.steps import main_steps

@@ -1,14 +1,7 @@
 from collections.abc import Iterator
 
-from ...recording.events.devices import (
-    CudaDriver,
-    DevicesCreated,
-    Driver,
-    Machine,
-    ProbeFailed,
-    TensorflowDevices,
-    has_gpu_hardware,
-)
+from ...recording.events.devices import CudaDriver, DevicesCreated, Driver, Machine, TensorflowDevices, has_gpu_hardware
+from ...recording.events.install import ProbeFailed
 from ...recording.model import Recording, Stream
 from ..analysis.logs import missing_libraries
 from ..analysis.symptoms import known_findings

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 
 from ...recording.events.devices import GpuReading
-from ...recording.events.placement import OpFailure
-from ...recording.events.process import UncaughtError
+from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Process, Recording
 from ..analysis.gpu_memory import describe_tenants, require_gpu
 from ..catalog import Rule

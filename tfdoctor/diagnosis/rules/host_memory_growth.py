@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from ...recording.events.functions import Pipeline
-from ...recording.events.threads import MemoryUse, Pool
+from ...recording.events.pipelines import Pipeline
+from ...recording.events.process import MemoryUse
+from ...recording.events.threads import Pool
 from ...recording.model import Process, Recording
 from ..analysis.memory_trend import Climb, after_set_up, find_climb
 from ..analysis.steps import main_steps

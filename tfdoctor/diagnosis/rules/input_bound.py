@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...recording.events.functions import Pipeline, Stage
+from ...recording.events.pipelines import Pipeline, Stage
 from ...recording.events.placement import OpsUsed
 from ...recording.model import Process, Recording
 from ..analysis.pipelines import stage_names, wait_share

@@ -2,7 +2,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...recording.events.functions import ModelSite
+from ...recording.events.models import ModelSite
 from ...recording.model import Process, Recording
 from ..catalog import NotApplicable, Rule
 from ..knowledge.versions import version_numbers

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...recording.events.functions import PredictSite
+from ...recording.events.models import PredictSite
 from ...recording.model import Recording
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding

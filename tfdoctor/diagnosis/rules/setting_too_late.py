@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from ...recording.events.functions import LateSetting
-from ...recording.events.process import UncaughtError
+from ...recording.events.process import LateSetting, UncaughtError
 from ...recording.model import Process, Recording
 from ..catalog import Rule
 from ..types import Fact, Finding, Related

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from ...recording.events.devices import Machine, ProbeFailed
-from ...recording.events.install import Shadow
+from ...recording.events.devices import Machine
+from ...recording.events.install import ProbeFailed, Shadow
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
 from ..analysis.install import Install

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...recording.events.devices import ProbeFailed
+from ...recording.events.install import ProbeFailed
 from ...recording.events.threads import Pool, PoolUse, ThreadSetting, ThreadVariables, Wish
 from ...recording.model import Process, Recording
 from ..catalog import NotApplicable, Rule, Unknown

@@ -7,12 +7,12 @@ from ...recording.events.devices import (
     CudaLibrary,
     Driver,
     Machine,
-    ProbeFailed,
     TensorflowBuild,
     TensorflowDevice,
     TensorflowDevices,
     same_slot,
 )
+from ...recording.events.install import ProbeFailed
 from ...recording.model import Recording, Stream
 from ..analysis.gpu_memory import describe_tenants
 from ..catalog import TableMaker

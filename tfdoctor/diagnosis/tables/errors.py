@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...recording.events.placement import OpFailure
-from ...recording.events.process import UncaughtError
+from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Recording
 from ..catalog import TableMaker
 from ..types import Row

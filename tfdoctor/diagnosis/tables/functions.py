@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...recording.events.functions import Pipeline, TracedFunction
+from ...recording.events.functions import TracedFunction
+from ...recording.events.pipelines import Pipeline
 from ...recording.model import Recording
 from ..analysis.pipelines import stage_names, wait_share
 from ..catalog import TableMaker

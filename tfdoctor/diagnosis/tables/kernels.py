@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...recording.events.devices import ProbeFailed
+from ...recording.events.install import ProbeFailed
 from ...recording.events.placement import Attributes, KernelQuestion, ModelProblem, OpsUsed
 from ...recording.model import Recording, Stream
 from ..catalog import TableMaker

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...recording.events.install import LogMessage, LogRead
+from ...recording.events.logs import LogMessage, LogRead
 from ...recording.model import Recording
 from ..analysis.logs import identified
 from ..catalog import TableMaker

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...recording.events.devices import ProbeFailed
+from ...recording.events.install import ProbeFailed
 from ...recording.events.threads import CpuLimits, LiveProcess, NativePool, Pool, PoolUse, ThreadVariables, Trial
 from ...recording.model import Process, Recording
 from ..analysis.tuning import outcomes, winner

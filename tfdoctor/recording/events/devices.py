@@ -131,13 +131,6 @@ class TensorflowDevices(Event, kw_only=True):
     devices: list[TensorflowDevice]
 
 
-class ProbeFailed(Event, kw_only=True):
-    probe: str
-    reason: str
-    # The end of what it printed.
-    output: str = ""
-
-
 def same_slot(one: str | None, other: str | None) -> bool:
     """Whether two PCI bus ids agree. NVML writes the domain with eight digits, TensorFlow with four."""
     return bool(one and other and one.lower().zfill(16) == other.lower().zfill(16))

@@ -1,8 +1,6 @@
-"""Events about the install under diagnosis, and about a log that was read."""
+"""Events about the install under diagnosis."""
 
-from msgspec import Struct
-
-from .base import Event, Stack
+from .base import Event
 
 
 class Interpreter(Event, kw_only=True):
@@ -65,30 +63,8 @@ class Imported(Event, kw_only=True):
     op_ran: bool = False
 
 
-class LogMessage(Event, kw_only=True):
-    """Messages of a log that begin alike. The text is that of the first."""
-
-    text: str
-    count: int = 1
-    line: int | None = None
-    # "I", "W", "E" or "F"; "exception"; or "phrase" for a sought phrase wherever it stood.
-    level: str = ""
-    # The file and line in TensorFlow that wrote it, or else the phrase.
-    source: str = ""
-    stack: Stack = ()
-    in_import: bool = False
-
-
-class LoggedOp(Struct):
-    op_type: str
-    device: str
-    count: int
-    between_gpu_ops: bool
-
-
-class LogRead(Event, kw_only=True):
-    name: str = ""
-    lines: int = 0
-    ops: list[LoggedOp] = []
-    # Messages of too many kinds to keep.
-    dropped: int = 0
+class ProbeFailed(Event, kw_only=True):
+    probe: str
+    reason: str
+    # The end of what it printed.
+    output: str = ""

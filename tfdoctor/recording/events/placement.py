@@ -99,13 +99,3 @@ class ModelProblem(Event, kw_only=True):
     model: str
     reason: str
     fatal: bool = False
-
-
-class OpFailure(Event, kw_only=True):
-    """TensorFlow raised an error, whether or not the script caught it."""
-
-    error: str
-    message: str
-    stack: Stack = ()
-    op_type: str | None = None
-    op_stack: Stack = ()

@@ -100,3 +100,39 @@ class Steps(Event, kw_only=True):
         times = [(after.time - before.time) / max(after.step - before.step, 1) for before, after in pairwise(edges)]
         middle = median(times)
         return middle, median(abs(one - middle) for one in times)
+
+
+class LateSetting(Event, kw_only=True):
+    setting: str
+    # "imported", "keras-loaded", "driver-started" or "started": what had happened at `read_stack`.
+    moment: str
+    stack: Stack = ()
+    read_stack: Stack = ()
+    variable: str | None = None
+    # TensorFlow's refusal, if it did not fail silently.
+    error: str | None = None
+    # Programs started afterwards, which may be what a variable was for.
+    later_programs: int = 0
+
+
+class MemoryPoint(Struct):
+    time: float
+    resident_bytes: int
+
+
+class MemoryUse(Event, kw_only=True):
+    pid: int
+    peak_bytes: int = 0
+    # What the machine or its container still had at the latest sample.
+    available_bytes: int | None = None
+    points: list[MemoryPoint] = []
+
+
+class OpFailure(Event, kw_only=True):
+    """TensorFlow raised an error, whether or not the script caught it."""
+
+    error: str
+    message: str
+    stack: Stack = ()
+    op_type: str | None = None
+    op_stack: Stack = ()

@@ -101,19 +101,6 @@ class CpuUse(Event, kw_only=True):
     points: list[CpuPoint] = []
 
 
-class MemoryPoint(Struct):
-    time: float
-    resident_bytes: int
-
-
-class MemoryUse(Event, kw_only=True):
-    pid: int
-    peak_bytes: int = 0
-    # What the machine or its container still had at the latest sample.
-    available_bytes: int | None = None
-    points: list[MemoryPoint] = []
-
-
 class NativePool(Event, kw_only=True):
     """A BLAS or OpenMP pool."""
 
