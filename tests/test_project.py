@@ -17,7 +17,14 @@ from .harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
 PACKAGE = ROOT / "tfdoctor"
 MAY_IMPORT = {
     "recording": set(),
-    "agent": {"recording.layout", "recording.protos", "recording.secrets", "recording.writer"},
+    "agent": {
+        "recording.layout",
+        "recording.protos",
+        "recording.secrets",
+        "recording.writer",
+        "recording.settings",
+        "recording.variables",
+    },
     "probes": {"recording"},
     "launch": {"recording", "probes"},
     "diagnosis": {"recording"},
@@ -28,7 +35,10 @@ MAY_IMPORT = {
 }
 IN_THE_SCRIPT = [
     PACKAGE / "__init__.py",
-    *(PACKAGE / "recording" / name for name in ("__init__.py", "layout.py", "protos.py", "secrets.py", "writer.py")),
+    *(
+        PACKAGE / "recording" / name
+        for name in ("__init__.py", "layout.py", "protos.py", "secrets.py", "writer.py", "settings.py", "variables.py")
+    ),
     *(PACKAGE / "agent").rglob("*.py"),
 ]
 

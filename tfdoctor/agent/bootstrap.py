@@ -7,6 +7,7 @@ import os
 import sys
 
 from ..recording import layout
+from ..recording.settings import DRIVER_SOCKET_VARIABLE, FOLDER_VARIABLE
 from .core.imports import ImportWatcher
 
 TYPE_CHECKING = False  # typing is slow to import, and this runs in every interpreter
@@ -15,10 +16,10 @@ if TYPE_CHECKING:
 
 
 def arm() -> None:
-    folder = os.environ.get(layout.FOLDER_VARIABLE)
+    folder = os.environ.get(FOLDER_VARIABLE)
     if not folder:
         return
-    start_folder, driver_address = os.getcwd(), os.environ.get(layout.DRIVER_SOCKET_VARIABLE)
+    start_folder, driver_address = os.getcwd(), os.environ.get(DRIVER_SOCKET_VARIABLE)
     imports = ImportWatcher()
 
     def start() -> Agent:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..recording import layout
 from ..recording.events.threads import CpuLimits, LiveProcess, Pool, Trial
 from ..recording.model import Recording
+from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
 from .analysis.tuning import DEFAULT, comparable, outcomes, winner
 from .types import Advice
 from .units import count, duration, place
@@ -12,7 +12,7 @@ from .units import count, duration, place
 
 def limit_lines(cores: int) -> list[str]:
     return [
-        f"export {layout.INTRA_VARIABLE}={cores} {layout.INTER_VARIABLE}={min(cores, 2)}",
+        f"export {INTRA_VARIABLE}={cores} {INTER_VARIABLE}={min(cores, 2)}",
         f"export OMP_NUM_THREADS={cores} OPENBLAS_NUM_THREADS={cores} MKL_NUM_THREADS={cores}",
     ]
 
@@ -69,7 +69,7 @@ def _after_tuning(trials: list[Trial]) -> Iterator[Advice]:
         yield Advice(
             f"Recommended: {best.setting[0]} intra-op and {best.setting[1]} inter-op threads took "
             f"{duration(best.seconds or 0)} against the default's {duration(default.seconds or 0)}.",
-            [f"export {layout.INTRA_VARIABLE}={best.setting[0]} {layout.INTER_VARIABLE}={best.setting[1]}"],
+            [f"export {INTRA_VARIABLE}={best.setting[0]} {INTER_VARIABLE}={best.setting[1]}"],
         )
     elif not comparable(results):
         yield Advice("No recommendation: the time ran out before settings had two runs each. Raise --budget.")

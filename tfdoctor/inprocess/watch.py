@@ -16,9 +16,8 @@ from ..diagnosis.engine import diagnose
 from ..diagnosis.types import Report
 from ..launch.driver_service import DriverService
 from ..launch.store import new_recording, prune_cache
-from ..launch.supervisor import new_manifest
 from ..launch.watcher import Watcher
-from ..recording.manifest import save_manifest
+from ..recording.manifest import new_manifest, save_manifest
 from ..recording.model import Recording
 from ..recording.reader import read_launch
 from ..reporter.as_json import as_data

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from ..probes.cpus import read_cpu_limits, read_thread_variables
 from ..probes.runner import run_probe
-from ..recording import layout
+from ..recording.manifest import probed
 from ..recording.model import Launch
 from ..recording.reader import read_launch
-from .supervisor import probed
+from ..recording.settings import FOLDER_VARIABLE
 from .target import Target
 
 
 def survey_pools(python: str, intra: int = 0, inter: int = 0) -> Launch:
     threadpoolctl = find_spec("threadpoolctl")
     with tempfile.TemporaryDirectory(prefix="tfdoctor-") as folder:
-        variables = Target([python], python).environment({layout.FOLDER_VARIABLE: folder})
+        variables = Target([python], python).environment({FOLDER_VARIABLE: folder})
         arguments = (str(intra), str(inter), str(threadpoolctl and threadpoolctl.origin))
         found = run_probe(python, "pools", *arguments, variables=variables)
         launch = probed("threads", python, [read_cpu_limits(), read_thread_variables(), *found])

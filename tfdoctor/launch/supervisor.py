@@ -1,36 +1,21 @@
 """Runs one target to its end, and keeps its recording's manifest."""
 
-import os
-import platform
 import subprocess
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from .. import __version__
 from ..probes.runner import signal_name
 from ..recording import layout
-from ..recording.events.base import Event
-from ..recording.manifest import save_manifest
-from ..recording.model import Launch, Manifest, Stream, UnusableInput
+from ..recording.manifest import new_manifest, save_manifest
+from ..recording.model import Launch, Manifest, UnusableInput
 from ..recording.reader import read_launch
+from ..recording.settings import DRIVER_SOCKET_VARIABLE, FOLDER_VARIABLE, PLACEMENT_LOG_VARIABLE
 from .driver_service import DriverService
 from .signals import SignalRelay
 from .target import Target
 from .watcher import Watcher
-
-
-def new_manifest(subject: str, python: str | None = None, command: list[str] | None = None) -> Manifest:
-    return Manifest(
-        tfdoctor_version=__version__,
-        subject=subject,
-        command=command or [],
-        python=python,
-        host=platform.node(),
-        watcher_pid=os.getpid(),
-        started=time.time(),
-    )
 
 
 def supervise(
@@ -49,9 +34,9 @@ def supervise(
     watcher = Watcher(folder)
     with SignalRelay() as relay, DriverService() as driver:
         settings = {
-            layout.FOLDER_VARIABLE: str(folder),
-            layout.DRIVER_SOCKET_VARIABLE: driver.address or "",
-            layout.PLACEMENT_LOG_VARIABLE: "1" if log_placement else "",
+            FOLDER_VARIABLE: str(folder),
+            DRIVER_SOCKET_VARIABLE: driver.address or "",
+            PLACEMENT_LOG_VARIABLE: "1" if log_placement else "",
         }
         script = _start(target, folder, settings)
         relay.attach(script)
@@ -71,11 +56,6 @@ def supervise(
         if watcher.examine(launch):
             launch = read_launch(folder, manifest)
     return launch
-
-
-def probed(subject: str, python: str | None, events: Iterable[Event]) -> Launch:
-    """A probe's findings, in the form that a run's take."""
-    return Launch(new_manifest(subject, python), Stream(events))
 
 
 def _start(target: Target, folder: Path, settings: dict[str, str]) -> subprocess.Popen[bytes]:

@@ -11,11 +11,12 @@ from pathlib import Path
 import psutil
 
 from ..probes.runner import end_process_tree, last_error
-from ..recording import layout
 from ..recording.events.process import Steps, TensorflowLoaded
 from ..recording.events.threads import Pool, Trial
 from ..recording.model import Manifest, Recording, UnusableInput
 from ..recording.reader import read_launch
+from ..recording.settings import FOLDER_VARIABLE
+from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
 from .target import Target
 
 ROUNDS = 3
@@ -47,10 +48,10 @@ def tune(target: Target, settings: list[tuple[int, int]], budget: float, on_tria
 def _try(target: Target, intra: int, inter: int, deadline: float) -> Trial:
     with tempfile.TemporaryDirectory(prefix="tfdoctor-") as name, tempfile.TemporaryFile() as errors:
         folder = Path(name)
-        sizes = {layout.INTRA_VARIABLE: str(intra), layout.INTER_VARIABLE: str(inter)}
+        sizes = {INTRA_VARIABLE: str(intra), INTER_VARIABLE: str(inter)}
         script = subprocess.Popen(
             target.command,
-            env=target.environment({layout.FOLDER_VARIABLE: name, **sizes}),
+            env=target.environment({FOLDER_VARIABLE: name, **sizes}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=errors,

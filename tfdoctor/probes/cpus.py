@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import psutil
 
-from ..recording import layout
 from ..recording.events.threads import CpuLimits, ThreadVariables
+from ..recording.variables import THREAD_VARIABLES
 from . import cgroups
 
 
@@ -30,7 +30,7 @@ def read_cpu_limits(pid: int | None = None, variables: Mapping[str, str] = os.en
 
 
 def read_thread_variables(variables: Mapping[str, str] = os.environ) -> ThreadVariables:
-    return ThreadVariables(values={name: variables[name] for name in layout.THREAD_VARIABLES if name in variables})
+    return ThreadVariables(values={name: variables[name] for name in THREAD_VARIABLES if name in variables})
 
 
 def thread_seconds(process: psutil.Process) -> dict[int, float]:

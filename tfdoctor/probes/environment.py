@@ -6,15 +6,15 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
-from ..recording import layout
 from ..recording.events.install import Tools, Variables
+from ..recording.variables import BEHAVIOUR_VARIABLES, PLACE_VARIABLES, THREAD_VARIABLES
 
 _TOOL_SECONDS = 3
 _TOOLS = ("c++", "nvcc", "ptxas")
 
 
 def read_variables(variables: Mapping[str, str] = os.environ) -> Variables:
-    names = (*layout.BEHAVIOUR_VARIABLES, *layout.THREAD_VARIABLES, *layout.PLACE_VARIABLES)
+    names = (*BEHAVIOUR_VARIABLES, *THREAD_VARIABLES, *PLACE_VARIABLES)
     return Variables(values={name: variables[name] for name in names if name in variables})
 
 

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ..recording import layout
 from ..recording.model import UnusableInput
+from ..recording.settings import FOLDER_VARIABLE
 
 # Finding a module imports nothing, so this is generous even on a network disk.
 LOOKUP_SECONDS = 30
@@ -42,7 +42,7 @@ def can_import(python: str, module: str) -> bool | None:
 
 def unobserved_environment() -> dict[str, str]:
     """This environment, such that an outer `tfdoctor run` does not record tfdoctor's own subprocesses."""
-    return {name: value for name, value in os.environ.items() if name != layout.FOLDER_VARIABLE}
+    return {name: value for name, value in os.environ.items() if name != FOLDER_VARIABLE}
 
 
 def _resolve(requested: str) -> str:

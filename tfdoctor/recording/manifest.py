@@ -2,12 +2,17 @@
 
 import json
 import os
+import platform
+import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
+from .. import __version__
 from . import layout
-from .model import Manifest, UnusableInput
+from .events.base import Event
+from .model import Launch, Manifest, Stream, UnusableInput
 
 
 def save_manifest(folder: Path, manifest: Manifest) -> None:
@@ -41,3 +46,20 @@ def check_manifest(fields: object, origin: object) -> Manifest:
         return msgspec.convert(fields, Manifest)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UnusableInput(f"{origin} is damaged: {error}") from None
+
+
+def new_manifest(subject: str, python: str | None = None, command: list[str] | None = None) -> Manifest:
+    return Manifest(
+        tfdoctor_version=__version__,
+        subject=subject,
+        command=command or [],
+        python=python,
+        host=platform.node(),
+        watcher_pid=os.getpid(),
+        started=time.time(),
+    )
+
+
+def probed(subject: str, python: str | None, events: Iterable[Event]) -> Launch:
+    """A probe's findings, in the form that a run's take."""
+    return Launch(new_manifest(subject, python), Stream(events))

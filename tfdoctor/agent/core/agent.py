@@ -10,7 +10,7 @@ from _thread import RLock, get_ident
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
-from ...recording.layout import BEHAVIOUR_VARIABLES
+from ...recording.variables import BEHAVIOUR_VARIABLES
 from ...recording.writer import Writer
 from .. import internals
 from .callsites import CallSites, Site

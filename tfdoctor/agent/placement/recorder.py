@@ -6,6 +6,7 @@ import os
 from typing import Any, Iterable
 
 from ...recording import layout, protos
+from ...recording.settings import PLACEMENT_LOG_VARIABLE
 from ...recording.writer import Counters, unrecorded
 from .. import internals
 from ..core.agent import Agent
@@ -28,7 +29,7 @@ class Placements:
     def __init__(self, agent: Agent, usage: OpUsage) -> None:
         self._agent = agent
         self._usage = usage
-        self.logging = bool(os.environ.get(layout.PLACEMENT_LOG_VARIABLE))
+        self.logging = bool(os.environ.get(PLACEMENT_LOG_VARIABLE))
         self._forget()
         agent.after_fork.append(self._forget)
 

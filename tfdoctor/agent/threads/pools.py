@@ -8,7 +8,7 @@ from _thread import RLock
 from copy import copy
 from typing import Any, NamedTuple
 
-from ...recording import layout
+from ...recording.variables import THREAD_VARIABLES
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Site
@@ -123,7 +123,7 @@ class Pools:
         try:
             if self.started_at is None:
                 self.started_at, self.first_config = creation.site, copy(creation.config)
-                values = {name: os.environ[name] for name in layout.THREAD_VARIABLES if name in os.environ}
+                values = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
                 self._agent.writer.event("thread-variables", values=values)
             self._measure(creation)
             for pool in creation.plan.new:

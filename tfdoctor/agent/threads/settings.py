@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from typing import Any, NamedTuple
 
-from ...recording import layout
+from ...recording.variables import INTER_VARIABLE, INTRA_VARIABLE
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Site
 from ..core.environment import Environment
 
 INTRA, INTER = "intra", "inter"
-VARIABLES = {INTRA: layout.INTRA_VARIABLE, INTER: layout.INTER_VARIABLE}
+VARIABLES = {INTRA: INTRA_VARIABLE, INTER: INTER_VARIABLE}
 MAX_SETTINGS = 50
 
 

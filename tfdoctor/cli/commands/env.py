@@ -1,8 +1,8 @@
 import click
 
-from ...launch.supervisor import probed
 from ...probes.interpreter import choose_interpreter
 from ...probes.surveys import survey_install
+from ...recording.manifest import probed
 from ..output import Output, python_option, reporting
 
 

@@ -5,11 +5,11 @@ import re
 import click
 
 from ...diagnosis.knowledge.kernel_registry import Registry
-from ...launch.supervisor import probed
 from ...probes.interpreter import choose_interpreter
 from ...probes.surveys import survey_kernels
 from ...recording.events.install import ProbeFailed
 from ...recording.events.placement import ModelProblem
+from ...recording.manifest import probed
 from ...recording.model import Stream, UnusableInput
 from ..output import Output, python_option, reporting
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from ...diagnosis.knowledge.messages import sought_phrases
-from ...launch.supervisor import probed
 from ...probes.logs import read_log
+from ...recording.manifest import probed
 from ...recording.model import UnusableInput
 from ..output import Output, reporting
 

@@ -3,12 +3,12 @@ import sys
 import click
 
 from ...launch.pool_survey import survey_pools
-from ...launch.supervisor import probed
 from ...launch.target import Mode, resolve_target
 from ...launch.tuning import ROUNDS, candidates, tune
 from ...probes.cpus import read_cpu_limits
 from ...probes.interpreter import choose_interpreter
 from ...probes.live_process import look_at
+from ...recording.manifest import probed
 from ...recording.model import Launch, UnusableInput
 from ..output import Output, python_option, reporting
 from ..program import ProgramCommand, program_argument

@@ -12,9 +12,9 @@ from ...diagnosis.types import Severity
 from ...diagnosis.units import count, file_name, size
 from ...launch.pool_survey import survey_pools
 from ...launch.store import latest_recording
-from ...launch.supervisor import probed
 from ...probes.interpreter import choose_interpreter
 from ...probes.surveys import survey_devices, survey_install
+from ...recording.manifest import probed
 from ...recording.model import Launch, UnusableInput
 from ...reporter.phrases import printable, verdict
 from ...reporter.style import MAX_WIDTH
