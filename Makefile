@@ -37,7 +37,7 @@ docs: .venvs/dev/.ready
 
 # Adds new events, options, rules and JSON keys to the lists in tests/pinned/.
 pin: .venvs/dev/.ready
-	$(DEV)/python -m tests.interface
+	$(DEV)/python -m tests.support.interface
 
 bench: .venvs/dev/.ready
 	$(DEV)/python -m pip install -q -e ".[bench]"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from .harness import NEWEST, OLDER, unavailable
 from .standin import StandIn
+from .support.harness import NEWEST, OLDER, unavailable
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.register_profile("fuzz", derandomize=False, database=None, deadline=None, max_examples=1500)

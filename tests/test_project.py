@@ -12,7 +12,7 @@ import pytest
 from tfdoctor.cli.main import COMMANDS
 from tfdoctor.diagnosis.catalog import all_rules
 
-from .harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
+from .support.harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
 
 PACKAGE = ROOT / "tfdoctor"
 MAY_IMPORT = {

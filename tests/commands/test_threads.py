@@ -12,7 +12,7 @@ from tfdoctor.probes.live_process import look_at
 from tfdoctor.recording.events.threads import Trial
 from tfdoctor.recording.model import UnusableInput
 
-from .harness import NEWEST, V1, V2, ask, assert_refused, tfdoctor, write
+from ..support.harness import NEWEST, V1, V2, ask, assert_refused, tfdoctor, write
 
 V2_MOUNT = "30 24 0:26 / /sys/fs/cgroup rw,nosuid - cgroup2 cgroup2 rw"
 V1_MOUNT = "33 25 0:29 {top} /sys/fs/cgroup/cpu,cpuacct rw shared:9 - cgroup cgroup rw,cpu,cpuacct"

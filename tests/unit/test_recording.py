@@ -19,7 +19,7 @@ from tfdoctor.recording.writer import Writer
 from tfdoctor.reporter.formats import render
 from tfdoctor.reporter.style import Style
 
-from .harness import ROOT, ask, assert_refused, tfdoctor, write
+from ..support.harness import ROOT, ask, assert_refused, tfdoctor, write
 
 SAMPLE = ROOT / "tests" / "samples" / "recording-v1.zip"
 

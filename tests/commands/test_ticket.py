@@ -23,8 +23,8 @@ from tfdoctor.ticket.making import make_ticket
 from tfdoctor.ticket.masks import Masker
 from tfdoctor.ticket.redaction import without_source_and_data
 
-from .built import at, launch, stream
-from .harness import ROOT, V1, ask, assert_refused, diagnose, tfdoctor, write
+from ..support.harness import ROOT, V1, ask, assert_refused, diagnose, tfdoctor, write
+from ..support.synthetic import at, launch, stream
 
 SAMPLE = ROOT / "tests" / "samples" / "ticket-v1.zip"
 PLANTED = ["wilhelmina", "hunter2pw", "swordfish9", "opensesame", "urlpass77", "blamedkey5", "flagsecret3", "unlisted8"]

@@ -10,8 +10,8 @@ from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import UncaughtError
 from tfdoctor.recording.events.sessions import IdleRun, SessionSite
 
-from .built import launch, saved, stream
-from .harness import V1, diagnose, execute, tfdoctor, unavailable, write
+from ..support.harness import V1, diagnose, execute, tfdoctor, unavailable, write
+from ..support.synthetic import launch, saved, stream
 
 HOSTILE = "</pre></title><img src=x onerror=alert(1)><script>document.title='run'</script>\"'\x1b[31m"
 

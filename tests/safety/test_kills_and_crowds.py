@@ -13,7 +13,7 @@ from tfdoctor.diagnosis.engine import diagnose as diagnose_recording
 from tfdoctor.recording.model import Recording
 from tfdoctor.recording.reader import read_launch
 
-from .harness import NEWEST, TFDOCTOR, V1, ask, diagnose, wait_for, write
+from ..support.harness import NEWEST, TFDOCTOR, V1, ask, diagnose, wait_for, write
 
 GROW = """
     def grow(runs):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .harness import V1, diagnose, diagnose_program, tensorflow_version, write
+from ..support.harness import V1, diagnose, diagnose_program, tensorflow_version, write
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tfdoctor.diagnosis.knowledge.kernel_registry import Registry
 from tfdoctor.probes.runner import run_probe
 from tfdoctor.recording.model import Stream
 
-from .harness import NEWEST, PROGRAMS, ask, assert_refused, execute, tfdoctor, write
+from ..support.harness import NEWEST, PROGRAMS, ask, assert_refused, execute, tfdoctor, write
 
 
 @pytest.fixture(scope="module")

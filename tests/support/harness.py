@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
-PROGRAMS = Path(__file__).parent / "programs"
+ROOT = Path(__file__).parent.parent.parent
+PROGRAMS = ROOT / "tests" / "programs"
 NEWEST = sys.executable
 OLDER = [os.path.abspath(path) for path in os.environ.get("TFDOCTOR_TEST_PYTHONS", "").split(os.pathsep) if path]
 TFDOCTOR = [str(Path(sys.executable).with_name("tfdoctor"))]

@@ -7,8 +7,8 @@ import pytest
 from tfdoctor.recording.events.install import Interpreter, Package, TensorflowFound
 from tfdoctor.recording.events.process import KilledForMemory, MemoryPoint, MemoryUse
 
-from .built import judge, judge_launches, launch
-from .harness import NEWEST, OLDER, V2, ask, diagnose, execute, overlay, tensorflow_version, unavailable, write
+from ..support.harness import NEWEST, OLDER, V2, ask, diagnose, execute, overlay, tensorflow_version, unavailable, write
+from ..support.synthetic import judge, judge_launches, launch
 
 IMPORT = "import tensorflow as tf  # import\n"
 

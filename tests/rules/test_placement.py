@@ -7,8 +7,8 @@ import pytest
 from tfdoctor.recording.events.devices import DevicesCreated
 from tfdoctor.recording.events.placement import PlacedOps, Placement
 
-from .built import at, judge
-from .harness import PROGRAMS, V2, diagnose, execute, write
+from ..support.harness import PROGRAMS, V2, diagnose, execute, write
+from ..support.synthetic import at, judge
 
 
 @pytest.fixture(scope="module")

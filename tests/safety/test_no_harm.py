@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from .harness import NEWEST, PROGRAMS, TFDOCTOR, V1, ask, diagnose, execute, wait_for, write
+from ..support.harness import NEWEST, PROGRAMS, TFDOCTOR, V1, ask, diagnose, execute, wait_for, write
 
 LEAK = """
 sess = tf.Session()

@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from .harness import NEWEST, OLDER, PROGRAMS, V1, V2, diagnose, execute, overlay, tensorflow_version, write
+from ..support.harness import NEWEST, OLDER, PROGRAMS, V1, V2, diagnose, execute, overlay, tensorflow_version, write
 
 ON_VERSION_1 = ("retracing", "serial_generator", "session_iterator", "restarting", "extending", "eager_leak")
 VERSION_2 = [python for python in (NEWEST, *OLDER) if tensorflow_version(python) >= (2, 10)]

@@ -16,8 +16,8 @@ from tfdoctor.recording.events.devices import (
     TensorflowDevices,
 )
 
-from .built import judge_launches, launch
-from .harness import NEWEST, V2, ask, diagnose, write
+from ..support.harness import NEWEST, V2, ask, diagnose, write
+from ..support.synthetic import judge_launches, launch
 
 EVERYTHING = ("nvml", "cuda", "libraries")
 

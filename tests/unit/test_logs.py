@@ -14,8 +14,8 @@ from tfdoctor.probes import log_text
 from tfdoctor.probes.logs import read_log
 from tfdoctor.recording.model import UnusableInput
 
-from .built import judge_launches, launch
-from .harness import ROOT, V1, ask, assert_refused, execute, tfdoctor, write
+from ..support.harness import ROOT, V1, ask, assert_refused, execute, tfdoctor, write
+from ..support.synthetic import judge_launches, launch
 
 SAMPLES = ROOT / "tests" / "samples" / "logs"
 READINGS = {

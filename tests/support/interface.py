@@ -16,7 +16,7 @@ from tfdoctor.recording.events import KINDS
 from tfdoctor.recording.model import Manifest, Recording
 from tfdoctor.reporter.as_json import as_data
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parent.parent
 PINNED = TESTS / "pinned"
 SAMPLE_ARCHIVES = sorted(TESTS.glob("samples/every-kind-v*.tar.xz"))
 

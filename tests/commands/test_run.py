@@ -13,7 +13,7 @@ import pytest
 
 from tfdoctor.launch.store import KEPT_RUNS
 
-from .harness import NEWEST, TFDOCTOR, ask, assert_refused, execute, tfdoctor, wait_for, write
+from ..support.harness import NEWEST, TFDOCTOR, ask, assert_refused, execute, tfdoctor, wait_for, write
 
 WHO_AM_I = """
 import os, sys

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from .harness import NEWEST, TFDOCTOR, V1, V2, assert_refused, diagnose, tfdoctor, wait_for, write
+from ..support.harness import NEWEST, TFDOCTOR, V1, V2, assert_refused, diagnose, tfdoctor, wait_for, write
 
 ENDLESS = """
     import os, sys, time

@@ -8,8 +8,8 @@ import pytest
 
 from tfdoctor.recording.events.threads import CpuLimits, CpuPoint, CpuUse, Pool
 
-from .built import judge, judge_launches, launch, stream
-from .harness import NEWEST, TFDOCTOR, V1, V2, diagnose, wait_for, write
+from ..support.harness import NEWEST, TFDOCTOR, V1, V2, diagnose, wait_for, write
+from ..support.synthetic import judge, judge_launches, launch, stream
 
 
 def pool(size, cpus=8, time=1.0, **fields):

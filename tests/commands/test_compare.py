@@ -5,8 +5,8 @@ import shutil
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.sessions import IdleRun, SessionSite
 
-from .built import launch, saved, stream
-from .harness import ROOT, ask, diagnose, tfdoctor
+from ..support.harness import ROOT, ask, diagnose, tfdoctor
+from ..support.synthetic import launch, saved, stream
 
 SAMPLE = ROOT / "tests" / "samples" / "ticket-v1.zip"
 

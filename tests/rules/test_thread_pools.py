@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from .harness import NEWEST, PROGRAMS, V1, V2, diagnose, write
+from ..support.harness import NEWEST, PROGRAMS, V1, V2, diagnose, write
 
 CPUS = len(os.sched_getaffinity(0))
 OWN_POOL = "use_per_session_threads=True"

@@ -8,7 +8,7 @@ from tfdoctor.recording.events.pipelines import Pipeline, Stage
 from tfdoctor.recording.events.process import MemoryPoint, MemoryUse, ProcessEnded, StepPoint, Steps
 from tfdoctor.recording.events.threads import Pool
 
-from .built import at, judge
+from ..support.synthetic import at, judge
 
 MIB = 1 << 20
 

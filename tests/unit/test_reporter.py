@@ -17,7 +17,7 @@ from tfdoctor.reporter.formats import render
 from tfdoctor.reporter.phrases import sparkline
 from tfdoctor.reporter.style import Style
 
-from .built import launch, stream
+from ..support.synthetic import launch, stream
 
 HOSTILE = st.lists(
     st.sampled_from(["<b>", "`", "```", "|", "*x*", "[a](b)", "\x1b[2J", "\n# h", "_y_", "&lt;", "\\", "\u202e", " "])

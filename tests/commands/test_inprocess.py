@@ -5,7 +5,7 @@ import json
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from .harness import NEWEST, V2, ask, execute, write
+from ..support.harness import NEWEST, V2, ask, execute, write
 
 HOOKS_LEFT = """
 import gc, types

@@ -11,7 +11,7 @@ from tfdoctor.recording import layout
 from tfdoctor.recording.model import Recording
 from tfdoctor.reporter.as_json import as_data
 
-from .interface import LISTS, SAMPLE_ARCHIVES, keys_of, pinned, unpacked
+from ..support.interface import LISTS, SAMPLE_ARCHIVES, keys_of, pinned, unpacked
 
 # The first release had this many.
 FIRST_KINDS, FIRST_RULES = 70, 34

@@ -9,8 +9,8 @@ import pytest
 from tfdoctor.recording.events.devices import DevicesCreated, GpuPoint, GpuReading, GpuSeries, Tenant
 from tfdoctor.recording.events.process import OpFailure, StepPoint, Steps
 
-from .built import at, judge
-from .harness import NEWEST, PROGRAMS, V2, ask, diagnose, execute, write
+from ..support.harness import NEWEST, PROGRAMS, V2, ask, diagnose, execute, write
+from ..support.synthetic import at, judge
 
 MIB = 1 << 20
 CLOSES = PROGRAMS / "close_session.py"

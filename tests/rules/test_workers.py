@@ -15,8 +15,8 @@ from tfdoctor.recording.events.process import Setup, StepPoint, Steps, Task
 from tfdoctor.recording.events.sessions import IdleRun, SessionSite
 from tfdoctor.recording.events.threads import CpuPoint, CpuUse, ThreadVariables
 
-from .built import judge_launches, launch, saved, stream
-from .harness import NEWEST, PROGRAMS, TFDOCTOR, ask, wait_for
+from ..support.harness import NEWEST, PROGRAMS, TFDOCTOR, ask, wait_for
+from ..support.synthetic import judge_launches, launch, saved, stream
 
 
 @pytest.fixture
