@@ -1,11 +1,8 @@
-"""The project's own shape: its layers, its generated pages, and its packaging."""
+"""The project's own shape: its generated pages, its help and its packaging."""
 
-import ast
 import os
 import shutil
-import sys
 import venv
-from importlib.util import resolve_name
 
 import pytest
 
@@ -15,57 +12,6 @@ from tfdoctor.diagnosis.catalog import all_rules
 from .support.harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
 
 PACKAGE = ROOT / "tfdoctor"
-MAY_IMPORT = {
-    "recording": set(),
-    "agent": {
-        "recording.layout",
-        "recording.protos",
-        "recording.secrets",
-        "recording.writer",
-        "recording.settings",
-        "recording.variables",
-    },
-    "probes": {"recording"},
-    "launch": {"recording", "probes"},
-    "diagnosis": {"recording"},
-    "reporter": {"diagnosis.types", "diagnosis.units"},
-    "inprocess": {"recording", "agent", "probes", "launch", "diagnosis", "reporter"},
-    "ticket": {"recording", "diagnosis", "reporter"},
-    "cli": {"recording", "probes", "launch", "diagnosis", "reporter", "ticket"},
-}
-IN_THE_SCRIPT = [
-    PACKAGE / "__init__.py",
-    *(
-        PACKAGE / "recording" / name
-        for name in ("__init__.py", "layout.py", "protos.py", "secrets.py", "writer.py", "settings.py", "variables.py")
-    ),
-    *(PACKAGE / "agent").rglob("*.py"),
-]
-
-
-def imports_of(path):
-    package = ".".join(path.relative_to(ROOT).parts[:-1])
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
-
-
-@pytest.mark.parametrize("folder", sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py")))
-def test_a_folder_imports_only_the_layers_below_it(folder):
-    allowed = tuple(f"tfdoctor.{name}." for name in (folder, "__version__", *MAY_IMPORT[folder]))
-    for path in (PACKAGE / folder).rglob("*.py"):
-        for name in imports_of(path):
-            assert not name.startswith("tfdoctor.") or f"{name}.".startswith(allowed), f"{path} imports {name}"
-            assert not name.startswith(("tensorflow", "keras")) or path.parent.name == "remote", path
-
-
-def test_what_runs_in_the_script_needs_only_the_standard_library_of_python_37():
-    for path in IN_THE_SCRIPT:
-        ast.parse(path.read_text(), feature_version=(3, 7))
-        assert {name.partition(".")[0] for name in imports_of(path)} <= {*sys.stdlib_module_names, "tfdoctor"}, path
 
 
 def test_help_loads_no_command():

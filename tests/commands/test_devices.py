@@ -5,19 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tfdoctor.probes.machine import read_machine
-from tfdoctor.recording.events.devices import (
-    Card,
-    CudaDriver,
-    Driver,
-    Machine,
-    TensorflowBuild,
-    TensorflowDevice,
-    TensorflowDevices,
-)
-
 from ..support.harness import NEWEST, V2, ask, diagnose, write
-from ..support.synthetic import judge_launches, launch
 
 EVERYTHING = ("nvml", "cuda", "libraries")
 
@@ -67,42 +55,6 @@ def test_each_cause_that_can_be_staged(standin, parts, settings, variables, expe
     assert causes(answer) == expected
     assert answer.alarms == ["gpu-not-visible"]
     assert set(answer.finding("gpu-not-visible")["evidence"]["cures"]) >= set(expected)
-
-
-@pytest.mark.parametrize(
-    ("machine", "version", "expected"),
-    [
-        (Machine(system="Windows"), "2.15.0", ["unsupported-platform", "no-driver"]),
-        (Machine(system="Windows"), "2.10.0", ["cpu-build", "no-driver"]),
-        (Machine(system="Darwin"), "2.15.0", ["unsupported-platform"]),
-        (Machine(system="Linux", container=True), "2.15.0", ["cpu-build", "no-driver", "container-without-gpu"]),
-    ],
-)
-def test_the_causes_that_cannot_be_staged(machine, version, expected):
-    found = [
-        machine,
-        Driver(error="LibraryNotFound"),
-        CudaDriver(loaded=False),
-        TensorflowBuild(version=version, cuda_build=False),
-        TensorflowDevices(devices=[TensorflowDevice(device="CPU:0")]),
-    ]
-    answer = judge_launches(launch(watcher=found, subject="devices"))
-    assert answer.finding("gpu-not-visible")["evidence"]["causes"] == expected
-
-
-def test_a_plug_in_device_is_listed_beside_a_card_that_tensorflow_does_not_see():
-    devices = [TensorflowDevice(device="CPU:0"), TensorflowDevice(device="XPU:0", name="Other")]
-    found = [Driver(cards=[Card(index=0, name="Card")]), TensorflowDevices(devices=devices)]
-    rows = judge_launches(launch(watcher=found, subject="devices")).rows("devices")
-    assert [(row["name"], row["seen_by_tensorflow"]) for row in rows[1:]] == [("Other", True), ("Card", False)]
-
-
-def test_a_card_and_a_container_show_in_the_file_system(tmp_path):
-    write(tmp_path / "sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n")
-    write(tmp_path / "sys/bus/pci/devices/0000:01:00.0/class", "0x030200\n")
-    write(tmp_path / ".dockerenv", "")
-    machine = read_machine(tmp_path)
-    assert (machine.nvidia_on_pci, machine.container, machine.nvidia_device_files) == (True, True, False)
 
 
 @pytest.mark.parametrize(

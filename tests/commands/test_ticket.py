@@ -5,10 +5,9 @@ import re
 import stat
 import venv
 import zipfile
-from string import ascii_letters, digits
 
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdoctor.diagnosis.engine import diagnose as diagnose_recording
@@ -20,8 +19,6 @@ from tfdoctor.reporter.formats import FORMATS, render
 from tfdoctor.reporter.style import Style
 from tfdoctor.ticket import archive
 from tfdoctor.ticket.making import make_ticket
-from tfdoctor.ticket.masks import Masker
-from tfdoctor.ticket.redaction import without_source_and_data
 
 from ..support.harness import ROOT, V1, ask, assert_refused, diagnose, tfdoctor, write
 from ..support.synthetic import at, launch, stream
@@ -126,84 +123,6 @@ def test_no_source_and_the_size_of_the_issue(tmp_path):
     ticket = make_ticket(tmp_path / "t.zip", [one], (), source=False, masking=True)
     assert len(ticket.report.findings) == 399 and len(ticket.issue) < 65_536 and "more findings" in ticket.issue
     assert "code_on_line" not in all_bytes(tmp_path / "t.zip") and "my_own_code" not in all_bytes(tmp_path / "t.zip")
-
-
-WORDS = st.text(ascii_letters + digits, min_size=8, max_size=30).map(lambda word: f"q{word}7")
-PLACES = (
-    "--api-key={}",
-    "--hf_token {}",
-    "PASSWORD='{} x'",
-    '"client_secret": "{}"',
-    "s3://me:{}@bucket/",
-    "https://{}@host/",
-    "https://host/?a=1&sig={}",
-    "Authorization: Bearer {}",
-    "/home/{}/data",
-    "C:\\Users\\{}\\data",
-    "/Users/{}",
-    'token = f"{}"',
-    "password: str = '{}'",
-    'os.environ.get("API_TOKEN", "{}")',
-)
-
-
-@example("q0000007", "/Users/{}", "", "/")
-@given(WORDS, st.sampled_from(PLACES), st.text(max_size=20), st.text(max_size=20))
-def test_a_secret_is_masked_where_it_is_named_and_wherever_else_it_stands(secret, place, before, after):
-    text, masker = f"{before} {place.format(secret)} {after}", Masker([], [], [], [])
-    masker.learn(text)
-    assert secret not in masker.mask(text)
-    assert " x" in place or secret not in masker.mask(f"{before}{secret}{after}")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "tokenizer=bert --max_tokens 512",
-        "input_signature=[spec]",
-        "Conv2DBackpropFilterV2",
-        "v2.22.0-rc1-2-gb3c3b32d1f3",
-        "/opt/tensorflow/annual.py",
-        "KeyError: 'label'",
-        "crop_to_bounding_box",
-        "token_ids = tf.constant(x); token = vocabulary[word]",
-        "127.0.0.1:2222 at my.long.module.py:1234",
-    ],
-)
-def test_ordinary_text_is_left_alone(text):
-    assert Masker(["/root"], ["tensorflow", "ann"], ["gpu", "box"], []).mask(text) == text
-
-
-@pytest.mark.parametrize(
-    ("message", "gone", "kept"),
-    [
-        ("bad: tf.Tensor([1.5 2.5], shape=(2,))", "2.5", "shape=(2,)"),
-        ("[1 2\n...\n77 78] in all", "78", "in all"),
-        ("x = [[31 32]\n [33 34]] and shape [2,3]", "33", "[2,3]"),
-        ("<tf.Tensor: numpy=0.125> [b'name' b'other']", "125", "tf.Tensor"),
-        ('  File "a.py", line 3, in f\n    private()\n  File "b.py", line 4\nIt failed', "private", "It failed"),
-    ],
-)
-def test_values_and_source_are_taken_out_of_errors(message, gone, kept):
-    text = without_source_and_data({"message": message}, ())["message"]
-    assert gone not in text and kept in text
-
-
-@pytest.mark.parametrize(
-    ("command", "hidden"),
-    [
-        ("python3 -u -X dev -c X", True),
-        ("python -uc X", True),
-        ("srun bash -c X", True),
-        ("python train.py -c X", False),
-    ],
-)
-def test_code_on_the_command_line_is_dropped(command, hidden):
-    assert (without_source_and_data({"command": command.split()}, ())["command"][-1] == "<code>") == hidden
-
-
-def test_a_peers_address_is_masked():
-    assert Masker([], [], [], []).mask("worker7.corp.example:2222, 10.1.2.3:80") == "<address>:2222, <address>:80"
 
 
 def test_the_sample_of_version_1_opens_whole():

@@ -6,15 +6,10 @@ import subprocess
 
 import pytest
 
-from tfdoctor.recording.events.devices import DevicesCreated, GpuPoint, GpuReading, GpuSeries, Tenant
-from tfdoctor.recording.events.process import OpFailure, StepPoint, Steps
-
 from ..support.harness import NEWEST, PROGRAMS, V2, ask, diagnose, execute, write
-from ..support.synthetic import at, judge
 
 MIB = 1 << 20
 CLOSES = PROGRAMS / "close_session.py"
-WITH_GPU = DevicesCreated(devices=["CPU:0", "GPU:0"])
 
 
 @contextlib.contextmanager
@@ -107,53 +102,3 @@ def test_tensors_kept_from_every_step_are_found(standin, tmp_path):
     leak = "x, kept = tf.ones([256, 1024]), []\nfor _ in range(300):\n    time.sleep(0.004)\n    kept.append(x * 2)\n"
     answer = diagnose(write(tmp_path / "keeps.py", V2, "import time\n", leak), env=standin.gpu())
     assert answer.finding("gpu-memory-growth")["evidence"]["last_bytes"] > 200 * MIB
-
-
-@pytest.mark.parametrize(
-    ("in_use", "found"),
-    [
-        (lambda step: step * MIB, True),
-        (lambda step: step * MIB + step % 7 * 50 * MIB, True),
-        (lambda step: step * 1000, False),
-        (lambda step: min(step, 50) * MIB, False),
-        (lambda step: step % 10 * 50 * MIB, False),
-        (lambda step: 500 * MIB * (step > 60), False),
-    ],
-    ids=["leak", "leak under a sawtooth", "trifle", "cache", "sawtooth", "one jump"],
-)
-def test_what_counts_as_growth(in_use, found):
-    answer = judge(
-        WITH_GPU,
-        GpuReading(device="GPU:0", moment="exit", allocator_bytes=0),
-        GpuSeries(device="GPU:0", points=[GpuPoint(step, in_use(step), None) for step in range(101)]),
-        Steps(unit="function call", count=100, points=[StepPoint(step, step) for step in range(1, 101)]),
-    )
-    assert answer.alarms == ["gpu-memory-growth"] * found
-
-
-@pytest.mark.parametrize(
-    ("held", "peak", "others", "severities"),
-    [(900, 10, [], ["note"]), (900, 10, [Tenant(7, 50)], ["warning"]), (900, 300, [], []), (300, 10, [], [])],
-)
-def test_what_counts_as_preallocation(held, peak, others, severities):
-    reading = GpuReading(
-        device="GPU:0", moment="exit", allocator_bytes=0, process_bytes=held, card_total_bytes=1000, others=others
-    )
-    answer = judge(WITH_GPU, reading, GpuSeries(device="GPU:0", allocator_peak_bytes=peak))
-    assert [finding["severity"] for finding in answer.findings("gpu-memory-preallocated")] == severities
-
-
-@pytest.mark.parametrize(
-    ("message", "used", "found"),
-    [
-        ("OOM when allocating tensor with shape[8,8] and type float by allocator GPU_0_bfc", 10, True),
-        ("OOM when allocating tensor with shape[8,8] and type float by allocator cpu", 99, False),
-        ("Failed copying input tensor: Dst tensor is not initialized.", 10, True),
-        ("Failed to get convolution algorithm.", 99, True),
-        ("Failed to get convolution algorithm.", 10, False),
-    ],
-)
-def test_the_disguises_of_a_failed_allocation(message, used, found):
-    reading = GpuReading(device="GPU:0", moment="failure", stack=at(4), card_used_bytes=used, card_total_bytes=100)
-    answer = judge(WITH_GPU, OpFailure(error="InternalError", message=message, stack=at(4)), reading)
-    assert answer.alarms == ["gpu-out-of-memory"] * found

@@ -4,11 +4,7 @@ import csv
 
 import pytest
 
-from tfdoctor.recording.events.devices import DevicesCreated
-from tfdoctor.recording.events.placement import PlacedOps, Placement
-
 from ..support.harness import PROGRAMS, V2, diagnose, execute, write
-from ..support.synthetic import at, judge
 
 
 @pytest.fixture(scope="module")
@@ -130,25 +126,3 @@ def test_the_scripts_own_traces_are_untouched_and_xla_is_one_unit(tmp_path):
     assert answer.done.stdout == execute([answer.report["runs"][0]["python"], script]).stdout
     assert answer.rows("placement", op_type="XLA(compiled)", device="CPU:0", count=1)
     assert not answer.rows("placement", op_type="Sin")
-
-
-@pytest.mark.parametrize(
-    ("changes", "runs", "found"),
-    [
-        ({}, 10, True),
-        ({}, 9, False),
-        ({"input_bytes": 16}, 99, False),
-        ({"round_trip": False}, 99, False),
-        ({"round_trip": False, "requested": "GPU:0"}, 1, True),
-        ({"op_type": "Tanh", "requested": "CPU:0"}, 99, False),
-        ({"op_type": "HistogramSummary", "requested": "GPU:0"}, 99, False),
-    ],
-    ids=["hot", "cold", "tiny", "one way", "pinned", "by choice", "summary"],
-)
-def test_when_a_host_op_is_worth_a_warning(changes, runs, found):
-    fields = {"op_type": "Mod", "attributes": {"T": ["float32"]}, "round_trip": True, "stack": at(5), **changes}
-    devices = ["CPU:0", "GPU:0"]
-    unit = Placement(
-        unit="f", kind_of_unit="function", devices=devices, runs=runs, ops=[PlacedOps(device="CPU:0", **fields)]
-    )
-    assert judge(DevicesCreated(devices=devices), unit).alarms == ["cpu-only-op"] * found

@@ -7,7 +7,19 @@ import subprocess
 
 import pytest
 
-from ..support.harness import NEWEST, PROGRAMS, TFDOCTOR, V1, ask, diagnose, execute, wait_for, write
+from ..support.harness import (
+    NEWEST,
+    PROGRAMS,
+    TFDOCTOR,
+    V1,
+    ask,
+    diagnose,
+    execute,
+    tensorflow_version,
+    wait_for,
+    write,
+)
+from ..support.shared_runs import VERSION_2
 
 LEAK = """
 sess = tf.Session()
@@ -124,3 +136,11 @@ def test_a_forked_child_keeps_the_scripts_own_signal_handler(tmp_path):
         print(os.WEXITSTATUS(os.wait()[1]))
         """
     assert diagnose(write(tmp_path / "handler.py", V1, code)).done.stdout == "5\n"
+
+
+@pytest.mark.parametrize("interpreter", [python for python in VERSION_2 if tensorflow_version(python) >= (2, 13)])
+def test_autograph_errors_saved_models_and_losses_are_as_they_are_bare(interpreter, tmp_path):
+    script, env = PROGRAMS / "describe_keras.py", {"PYTHONHASHSEED": "0", "TF_ENABLE_ONEDNN_OPTS": "0"}
+    bare = execute([interpreter, script, tmp_path / "bare"], env=env)
+    assert bare.returncode == 0, bare.stderr
+    assert diagnose(script, tmp_path / "wrapped", python=interpreter, env=env).done.stdout == bare.stdout

@@ -1,10 +1,20 @@
 """Synthetic recordings, for testing thresholds without starting TensorFlow."""
 
+import io
+
 import msgspec
 
 from tfdoctor.diagnosis.engine import diagnose
+from tfdoctor.diagnosis.knowledge.messages import sought_phrases
+from tfdoctor.probes.logs import read_log
 from tfdoctor.recording.events.base import Frame
-from tfdoctor.recording.events.process import MemoryUse, ProcessStarted, TensorflowLoaded
+from tfdoctor.recording.events.functions import CallPoint, RetraceCause, TracedFunction
+from tfdoctor.recording.events.process import (
+    MemoryPoint,
+    MemoryUse,
+    ProcessStarted,
+    TensorflowLoaded,
+)
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Launch, Manifest, Recording, Stream
 from tfdoctor.recording.writer import Writer
@@ -48,3 +58,25 @@ def judge_launches(*launches):
 
 def judge(*events, watcher=(), version="2.22.0", **manifest):
     return judge_launches(launch(stream(*events, version=version), watcher=watcher, **manifest))
+
+
+MIB = 1 << 20
+
+
+def spread(number, within):
+    return [CallPoint(within * index // number) for index in range(1, number + 1)]
+
+
+def retraced(retraces, within, calls, cause):
+    function = TracedFunction(number=1, name="step", calls=calls, retraces=retraces, points=spread(retraces, within))
+    return function, RetraceCause(number=1, cause=cause, argument=None if cause == "made-anew" else "x", stack=at(5))
+
+
+def memory(mebibytes_at, seconds=10):
+    points = [MemoryPoint(tick / 10, int(mebibytes_at(tick / 10) * MIB)) for tick in range(10 * seconds + 1)]
+    return [MemoryUse(pid=100, points=points, available_bytes=1000 * MIB)]
+
+
+def judge_log(data):
+    data = data.encode() if isinstance(data, str) else data
+    return judge_launches(launch(watcher=read_log(io.BytesIO(data), "log", sought_phrases()), subject="logs"))

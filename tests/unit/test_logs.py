@@ -2,20 +2,17 @@
 
 import gzip
 import html
-import io
 import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfdoctor.diagnosis.knowledge.messages import sought_phrases
 from tfdoctor.probes import log_text
-from tfdoctor.probes.logs import read_log
 from tfdoctor.recording.model import UnusableInput
 
-from ..support.harness import ROOT, V1, ask, assert_refused, execute, tfdoctor, write
-from ..support.synthetic import judge_launches, launch
+from ..support.harness import ROOT, ask, assert_refused, tfdoctor, write
+from ..support.synthetic import judge_log
 
 SAMPLES = ROOT / "tests" / "samples" / "logs"
 READINGS = {
@@ -51,11 +48,6 @@ FORMS = {
 }
 
 
-def read(data):
-    data = data.encode() if isinstance(data, str) else data
-    return judge_launches(launch(watcher=read_log(io.BytesIO(data), "log", sought_phrases()), subject="logs"))
-
-
 def sample(name):
     return (SAMPLES / f"{name}.log").read_text()
 
@@ -73,14 +65,14 @@ def test_the_reading_of_each_sample(name):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", READINGS)
 def test_the_form_makes_no_difference(name, form):
-    assert reading(read(FORMS[form](sample(name)))) == reading(read(sample(name)))
+    assert reading(judge_log(FORMS[form](sample(name)))) == reading(judge_log(sample(name)))
 
 
 @pytest.mark.parametrize("name", READINGS)
 def test_nor_does_the_size_of_the_pieces(name, monkeypatch):
-    whole = read(sample(name) * 3)
+    whole = judge_log(sample(name) * 3)
     monkeypatch.setattr(log_text, "PIECE_BYTES", 1500)
-    in_pieces = read(sample(name) * 3)
+    in_pieces = judge_log(sample(name) * 3)
     assert reading(in_pieces) == reading(whole)
     assert [row["line"] for row in in_pieces.rows("log_messages")] == [
         row["line"] for row in whole.rows("log_messages")
@@ -88,11 +80,11 @@ def test_nor_does_the_size_of_the_pieces(name, monkeypatch):
 
 
 def test_the_details():
-    assert {row["verdict"] for row in read(sample("healthy-cpu")).rows("log_messages")} == {"harmless"}
+    assert {row["verdict"] for row in judge_log(sample("healthy-cpu")).rows("log_messages")} == {"harmless"}
     assert "libcudnn.so.9" in tfdoctor("logs", "-", input=sample("missing-libraries")).stdout
-    failure = read(sample("out-of-memory")).finding("gpu-out-of-memory")
+    failure = judge_log(sample("out-of-memory")).finding("gpu-out-of-memory")
     assert (failure["severity"], failure["location"]["line"], failure["evidence"]["log_line"]) == ("error", 6, 74)
-    placed = read(sample("placement-tf2"))
+    placed = judge_log(sample("placement-tf2"))
     assert [row["op_type"] for row in placed.rows("placement", device="CPU:0")] == ["TruncateMod"]
     assert placed.rows("placement", op_type="MatMul")[0]["count"] == 2
 
@@ -117,23 +109,15 @@ ALLOCATOR = "W bfc_allocator.cc:296] Allocator ({}) ran out of memory trying to 
     ],
 )
 def test_other_logs(text, rules):
-    assert read(text).alarms == rules
+    assert judge_log(text).alarms == rules
 
 
 def test_what_is_not_known_is_listed_and_folded():
     text = (
         "".join(f"E0000 00:00:01.{n} 7 novel.cc:5] step {n} went \x1b[1modd\n" for n in range(900)) + "KeyError: 'x'\n"
     )
-    rows = read(text).rows("log_messages", verdict="unknown")
+    rows = judge_log(text).rows("log_messages", verdict="unknown")
     assert [(row["count"], row["line"]) for row in rows] == [(900, 1), (1, 901)]
-
-
-def test_real_placement_lines(python, tmp_path):
-    code = (
-        "tf.Session(config=tf.ConfigProto(log_device_placement=True)).run(tf.matmul(*[tf.random_normal([2, 2])] * 2))"
-    )
-    done = execute([python, write(tmp_path / "job.py", V1, code)])
-    assert read(done.stdout + done.stderr).rows("placement", op_type="MatMul", device="CPU:0", count=1)
 
 
 def test_bad_input(tmp_path):
@@ -153,6 +137,6 @@ def test_a_damaged_log_is_read_or_refused(name, edits):
     for place, noise in edits:
         data[place : place + 20] = noise
     try:
-        assert read(bytes(data)).unknown == {}
+        assert judge_log(bytes(data)).unknown == {}
     except UnusableInput as error:
         assert "not a text file" in str(error) or "cannot read" in str(error)

@@ -12,7 +12,7 @@ from tfdoctor.recording.events.sessions import (
     VariableCopies,
 )
 
-from ..support.synthetic import at, judge
+from ...support.synthetic import at, judge
 
 SITE = SessionSite(site=1, stack=at(3), opened=1)
 

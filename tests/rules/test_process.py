@@ -1,0 +1,77 @@
+"""Late settings, host memory, errors and crashes, in real programs."""
+
+import pytest
+
+from ..support.harness import PROGRAMS, V1, V2, diagnose, write
+from ..support.shared_runs import VERSION_2, faults
+
+IMPORT = "import tensorflow as tf  # import\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "rules"),
+    [
+        ("tf.train.Saver", ["removed-api"]),
+        ("import tensorflow.contrib.slim", ["removed-api"]),
+        ("tf.Sesion", []),
+        ("tf.compat.v1.nn.rnn_cell.LSTMCell", ["keras-mismatch"]),
+        ("{}['Killed: failed to allocate']", []),
+    ],
+)
+def test_old_names_are_explained_and_ordinary_errors_are_not(tmp_path, line, rules):
+    answer = diagnose(write(tmp_path / "job.py", IMPORT, f"{line}  # use\n"), status=1)
+    assert answer.alarms == rules
+    assert all(answer.finding(rule, "use")["severity"] == "error" for rule in rules)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "signal", "marker"),
+    [
+        ("ctypes.string_at(0)", 139, "SIGSEGV", "end"),
+        ("os.abort()", 134, "SIGABRT", "end"),
+        ("os.kill(os.getpid(), 9)", 137, "SIGKILL", "op"),
+    ],
+)
+def test_a_death_by_signal_has_its_line_and_memory(tmp_path, line, status, signal, marker):
+    check = "import ctypes, faulthandler, os\nprint(faulthandler.is_enabled(), flush=True)\n"
+    code = f"{check}tf.ones([2]) + 1  # op\n{line}  # end\n"
+    answer = diagnose(write(tmp_path / "job.py", V2, code), status=status)
+    evidence = answer.finding("process-killed", marker)["evidence"]
+    assert (evidence["signal"], evidence["out_of_memory"]) == (signal, False) and evidence["peak_bytes"] > 100 << 20
+    assert answer.done.stdout == "False\n" and "Fatal Python error" not in answer.done.stderr
+
+
+def test_a_leak_in_plain_eager_code_has_a_rate_and_a_deadline(python):
+    evidence = faults(python).finding("host-memory-growth")["evidence"]
+    assert evidence["per_step_bytes"] is None and 2 << 20 < evidence["per_second_bytes"] < 60 << 20
+    assert evidence["left_seconds"] > 0
+
+
+def test_late_settings_name_the_line_that_came_first(python):
+    answer = diagnose(PROGRAMS / "late_settings.py", python=python, env={"TF_CPP_MIN_LOG_LEVEL": None})
+    pairs = {"hiding": "listing", "growth": "start", "caught": "start"}
+    pairs |= {"log level": "import"} if python in VERSION_2 else {}
+    for late, earlier in pairs.items():
+        assert answer.finding("setting-too-late", late)["related"][-1]["line"] == answer.line(earlier)
+    assert answer.alarms == ["setting-too-late"] * len(pairs)
+
+
+def test_memory_growth_after_the_first_op_is_an_error(standin, tmp_path):
+    code = """
+        tf.Variable(1.0)  # start
+        tf.config.experimental.set_memory_growth(tf.config.list_physical_devices("GPU")[0], True)  # late
+        """
+    answer = diagnose(write(tmp_path / "late.py", V2, code), status=1, env=standin.gpu())
+    finding = answer.finding("setting-too-late", "late")
+    assert (finding["severity"], finding["related"][0]["line"]) == ("error", answer.line("start"))
+
+
+def test_memory_options_after_a_session_are_silently_lost(standin, tmp_path):
+    code = """
+        tf.Session()
+        tf.config.experimental.set_memory_growth(tf.config.list_physical_devices("GPU")[0], True)  # call
+        tf.Session(config=tf.ConfigProto(gpu_options=tf.GPUOptions(allow_growth=True)))  # option
+        """
+    answer = diagnose(write(tmp_path / "late.py", V1, code), env=standin.gpu())
+    assert "had no effect" in answer.finding("setting-too-late", "call")["title"]
+    assert answer.finding("setting-too-late", "option")["evidence"]["setting"] == "gpu_options.allow_growth"

@@ -1,0 +1,77 @@
+"""Where the rules for host memory and kills draw their lines."""
+
+import pytest
+
+from tfdoctor.recording.events.models import ModelsMade
+from tfdoctor.recording.events.process import KilledForMemory, MemoryPoint, MemoryUse, ProcessEnded, StepPoint, Steps
+from tfdoctor.recording.events.threads import Pool
+
+from ...support.synthetic import MIB, judge, memory, retraced
+
+STEPS = Steps(unit="function call", count=1000, points=[StepPoint(step, step / 100) for step in range(10, 1001, 10)])
+
+
+@pytest.mark.parametrize(
+    ("mebibytes_at", "found"),
+    [
+        (lambda time: 300 + 10 * time, True),
+        (lambda time: 300 + 10 * time + 80 * (time % 1), True),
+        (lambda time: 300 + 100 * (time // 2.01), True),
+        (lambda time: 300 + 50 * (time // 1.3), True),
+        (lambda time: 300 + 10 * time + 500 * (7 < time < 7.5), True),
+        (lambda time: 300 + 3 * time, False),
+        (lambda time: 300 + 100 * min(time, 5), False),
+        (lambda time: 300 + 100 * min(time, 8.2), False),
+        (lambda time: 300 + 20 * min(time, 7) + 2 * time, False),
+        (lambda time: 300 + 200 * (time % 2), False),
+        (lambda time: 300 + 500 * (time > 6), False),
+    ],
+    ids=[
+        "leak",
+        "leak under a sawtooth",
+        "five epochs",
+        "eight epochs",
+        "leak and a spike",
+        "slight",
+        "cache",
+        "cache that fills late",
+        "cache and creep",
+        "sawtooth",
+        "jump",
+    ],
+)
+@pytest.mark.parametrize("steps", [[STEPS], [Pool(number=1, pool="intra-op", size=1)]], ids=["steps", "eager"])
+def test_host_memory_growth(mebibytes_at, found, steps):
+    assert judge(*steps, watcher=memory(mebibytes_at)).alarms == ["host-memory-growth"] * found
+
+
+@pytest.mark.parametrize(("models", "found"), [(9, False), (500, True)], ids=["ensemble", "loop"])
+def test_making_models_is_set_up_unless_it_never_ends(models, found):
+    events = Pool(number=1, pool="intra-op", size=1), ModelsMade(count=models, last_time=9.5)
+    assert judge(*events, watcher=memory(lambda time: 300 + 100 * time)).alarms == ["host-memory-growth"] * found
+
+
+def test_a_slow_exit_hides_no_leak():
+    events = Pool(number=1, pool="intra-op", size=1), ProcessEnded(time=6)
+    assert judge(*events, watcher=memory(lambda time: 300 + 100 * min(time, 6))).alarms == ["host-memory-growth"]
+
+
+def test_growth_that_another_rule_explains_becomes_its_evidence():
+    answer = judge(STEPS, *retraced(50, 1000, 1000, "shape"), watcher=memory(lambda time: 300 + 10 * time))
+    assert answer.alarms == ["retracing"]
+    evidence = answer.finding("retracing")["evidence"]["host_memory"]
+    assert evidence["per_step_bytes"] == pytest.approx(MIB / 10, rel=0.05)
+    assert evidence["left_seconds"] == pytest.approx(100, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("left", "kernel", "for_memory"), [(50 << 20, [], True), (9 << 30, [KilledForMemory()], True), (9 << 30, [], False)]
+)
+def test_a_kill_is_put_down_to_memory_only_with_a_sign_of_it(left, kernel, for_memory):
+    use = MemoryUse(pid=100, available_bytes=left, points=[MemoryPoint(1, 1 << 30)])
+    finding = judge(watcher=[use, *kernel], exit_status=137).finding("process-killed")
+    assert finding["evidence"]["out_of_memory"] == for_memory
+
+
+def test_a_request_to_stop_is_no_finding():
+    assert judge(exit_status=143, signal="SIGTERM").status("process-killed") == "passed"
