@@ -5,7 +5,7 @@ from __future__ import annotations
 from .core.agent import Agent
 from .core.environment import Environment
 from .core.imports import ImportWatcher
-from .core.steps import Steps
+from .core.steps import StepCounters
 from .devices.creation import Runtime
 from .devices.driver_link import DriverLink
 from .devices.gpu_memory import GpuMemory
@@ -33,7 +33,7 @@ from .threads.settings import ThreadSettings
 
 def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_address: str | None) -> Agent:
     agent = Agent(folder, imports, start_folder)
-    steps = Steps(agent)
+    steps = StepCounters(agent)
     sessions = Sessions(agent, Graphs(agent))
     runtime = Runtime(agent, sessions)
     usage = OpUsage(agent, runtime)
@@ -41,7 +41,7 @@ def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_a
     pipelines = Pipelines(agent, steps)
     Runs(agent, sessions, steps, SessionPlacement(agent, runtime, placements), SessionWaits(agent, pipelines))
     functions = Functions(agent)
-    Traces(agent, functions, steps.coasting)
+    Traces(agent, functions, steps.sampling)
     Calls(agent, steps, functions, FunctionPlacement(agent, runtime, placements))
     Models(agent, steps)
     EagerOps(agent, runtime, steps, usage, placements)

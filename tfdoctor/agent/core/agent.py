@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterator
 from ...recording.variables import BEHAVIOUR_VARIABLES
 from ...recording.writer import Writer
 from .. import internals
-from .callsites import CallSites, Site
+from .callsites import CallSites, Frames
 from .hooks import Hooks
 from .imports import ImportWatcher
 
@@ -25,7 +25,7 @@ class Agent:
         self.imports = imports
         self.hooks = Hooks(imports, self.fault)
         self.sites = CallSites(start_folder)
-        self.writer = Writer(folder, on_open=self._introduce)
+        self.writer = Writer(folder, on_open=self._record_start)
         # For rare paths that make records. Hot paths rely on the interpreter's own lock.
         self.lock = RLock()
         # TensorFlow was imported before the agent started, as in a notebook.
@@ -50,7 +50,7 @@ class Agent:
         self.writer.open()
         self.imports.after("tensorflow", self._tensorflow_loaded)
 
-    def stack(self, site: Site | None = None) -> list[dict[str, object]]:
+    def stack(self, site: Frames | None = None) -> list[dict[str, object]]:
         return self.sites.describe(self.sites.here() if site is None else site)
 
     def fault(self, area: str, cause: object) -> None:
@@ -98,15 +98,15 @@ class Agent:
         if self.writer.opened and not self.finished:
             for area, action in self._at_finish:
                 self.attempt(area, action)
-            self.attempt("process", self._take_leave)
+            self.attempt("process", self._record_exit)
         self.finished = True
 
-    def _take_leave(self) -> None:
+    def _record_exit(self) -> None:
         self._record_task()
         self.writer.event("process-ended")
         self.writer.flush()
 
-    def _introduce(self) -> None:
+    def _record_start(self) -> None:
         self.writer.event(
             "process-started",
             pid=os.getpid(),
@@ -146,7 +146,7 @@ class Agent:
     def _enter_child(self) -> None:
         # Freeing the parent's map would close a descriptor whose number the child may have reused.
         self._parents_writers.append(self.writer)
-        self.writer = Writer(self._folder, on_open=self._introduce)
+        self.writer = Writer(self._folder, on_open=self._record_start)
         self.lock = RLock()
         self.forked = True
         for forget in self.after_fork:

@@ -13,7 +13,7 @@ from .. import internals
 
 Position = Tuple[str, int, str]
 # The user's frames, innermost first.
-Site = Tuple[Position, ...]
+Frames = Tuple[Position, ...]
 
 # Enough to tell callers of one helper apart, and to show how a line was reached.
 MAX_FRAMES = 4
@@ -37,14 +37,14 @@ class CallSites:
         self._kinds: dict[str, int] = {}
         self._launchers = tuple(os.path.join(sys.prefix, name, "") for name in ("bin", "Scripts"))
 
-    def here(self) -> Site:
+    def here(self) -> Frames:
         """The user's frames on the current stack."""
         positions = list(self._walk())
         if any(self._kind(file) == _GENERATED for file, _, _ in positions):
             positions = internals.mapped_frames()
         return self.select(positions)
 
-    def select(self, positions: Iterable[Position]) -> Site:
+    def select(self, positions: Iterable[Position]) -> Frames:
         """The user's frames among `positions`. In a program that is itself installed, its library frames."""
         user: list[Position] = []
         library: list[Position] = []
@@ -70,7 +70,7 @@ class CallSites:
                 return True
         return False
 
-    def describe(self, site: Site) -> list[dict[str, object]]:
+    def describe(self, site: Frames) -> list[dict[str, object]]:
         """A site as it is recorded: with its source, since the file may be gone when the report is read."""
         frames = []
         for file, line, function in site:

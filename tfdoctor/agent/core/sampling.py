@@ -1,4 +1,4 @@
-"""Lets a fast loop that has proved steady pass with a mere count, and looks at one step in many."""
+"""Measures one step in many of a loop that is fast and steady. The steps in between are only counted."""
 
 from __future__ import annotations
 
@@ -6,53 +6,56 @@ from time import perf_counter
 
 from .agent import Agent
 
-# Every step gets a look until there have been this many.
+# Every step is sampled until there have been this many, which is enough for the rules to judge a loop.
 STEADY_AFTER = 200
-# A prime, so that the looks do not beat with a loop's own period.
+# After that, one step in this many. It is a prime, so that the samples do not follow a loop's own period.
 STRIDE = 61
-# A look takes some 50 us once the step has emptied the caches, which is nothing beside a slower step.
+# A sample takes about 50 us. That is too little to matter in a step that is slower than this.
 FAST_SECONDS = 0.05
-_MAX_OPEN = 256
+_MAX_SKIPPING = 256
 
 
-class Lane:
-    """A hot caller takes 1 from `left` and does no more, for as long as there is some."""
+class SampledLoop:
+    """One repeating call. While `skip` is above 0, its hook subtracts 1 from it and returns at once."""
 
-    left = 0
-    _granted = 0
-    _looked = 0.0
-    # The mean time of the steps since the last look.
+    skip = 0
+    _skip_at_sample = 0
+    _sample_time = 0.0
+    # The mean time of the steps since the last sample.
     step_seconds = 0.0
 
-    def credit(self, steps: int) -> None:
-        """Account for steps that passed unseen."""
+    def add_skipped(self, steps: int) -> None:
+        """Add steps that were not sampled to the counters."""
         raise NotImplementedError
 
-    def settle(self) -> int:
-        unseen, self._granted, self.left = self._granted - max(self.left, 0), 0, 0
-        if unseen:
-            self.credit(unseen)
-        return unseen
+    def flush(self) -> int:
+        """Count the steps skipped so far and return their number. The next step is then sampled."""
+        skipped = self._skip_at_sample - max(self.skip, 0)
+        self._skip_at_sample = self.skip = 0
+        if skipped:
+            self.add_skipped(skipped)
+        return skipped
 
 
-class Coasting:
+class Sampling:
     def __init__(self, agent: Agent) -> None:
-        # Held here, so that what they owe outlives the objects that they count for.
-        self._open: set[Lane] = set()
-        agent.after_fork.append(self._open.clear)
-        agent.at_finish("process", self.settle)
+        # Kept here, so that skipped steps are still counted after their session or function is freed.
+        self._skipping: set[SampledLoop] = set()
+        agent.after_fork.append(self._skipping.clear)
+        agent.at_finish("process", self.flush)
 
-    def look(self, lane: Lane, steady: bool) -> None:
-        """Begin a step that is looked at. If the loop is steady and fast, let the next ones pass."""
+    def sample(self, loop: SampledLoop, steady: bool) -> None:
+        """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""
         now = perf_counter()
-        lane.step_seconds, lane._looked = (now - lane._looked) / (lane.settle() + 1), now
-        if steady and lane.step_seconds < FAST_SECONDS:
-            if len(self._open) >= _MAX_OPEN:
-                self.settle()
-            self._open.add(lane)
-            lane.left = lane._granted = STRIDE - 1
+        loop.step_seconds = (now - loop._sample_time) / (loop.flush() + 1)
+        loop._sample_time = now
+        if steady and loop.step_seconds < FAST_SECONDS:
+            if len(self._skipping) >= _MAX_SKIPPING:
+                self.flush()
+            self._skipping.add(loop)
+            loop.skip = loop._skip_at_sample = STRIDE - 1
 
-    def settle(self) -> None:
-        for lane in list(self._open):
-            self._open.discard(lane)
-            lane.settle()
+    def flush(self) -> None:
+        for loop in list(self._skipping):
+            self._skipping.discard(loop)
+            loop.flush()

@@ -6,14 +6,14 @@ from time import time
 from typing import Callable
 
 from .agent import Agent
-from .sampling import Coasting
+from .sampling import Sampling
 
 _ROWS = 128
 _COLUMNS = ("step", "time", "inside_seconds")
 
 
 class StepCounter:
-    def __init__(self, agent: Agent, unit: str, steps: Steps) -> None:
+    def __init__(self, agent: Agent, unit: str, steps: StepCounters) -> None:
         self.counters, self._series = agent.writer.series("steps", ("count",), _COLUMNS, _ROWS, unit=unit)
         self._steps = steps
         self._due = 0.0
@@ -29,11 +29,11 @@ class StepCounter:
                 listener()
 
 
-class Steps:
+class StepCounters:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._by_unit: dict[str, StepCounter] = {}
-        self.coasting = Coasting(agent)
+        self.sampling = Sampling(agent)
         # The time in function calls and collective ops, which is where a worker waits for the others.
         self.inside_seconds = 0.0
         # Called at each mark: often at first, then ever more rarely.

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class StateByObject(Generic[T]):
+class WeakState(Generic[T]):
     def __init__(self) -> None:
         # Public, so that a hot path can look up `id(thing)` without a call.
         self.by_id: dict[int, T] = {}

@@ -10,7 +10,7 @@ from typing import Any
 from ...recording.writer import MISSING, Counters, Series
 from .. import internals
 from ..core.agent import Agent
-from ..core.steps import Steps
+from ..core.steps import StepCounters
 from ..sessions.lifecycle import Sessions, SessionState
 from .allocator import Allocators
 from .creation import Runtime
@@ -25,7 +25,9 @@ _AREA = "gpu-memory"
 
 
 class GpuMemory:
-    def __init__(self, agent: Agent, runtime: Runtime, sessions: Sessions, steps: Steps, driver: DriverLink) -> None:
+    def __init__(
+        self, agent: Agent, runtime: Runtime, sessions: Sessions, steps: StepCounters, driver: DriverLink
+    ) -> None:
         self._agent = agent
         self._driver = driver
         self._allocators = Allocators(agent)

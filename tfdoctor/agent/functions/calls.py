@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 from ...recording.writer import unrecorded
 from .. import internals
 from ..core.agent import Agent
-from ..core.sampling import STEADY_AFTER, Lane
-from ..core.steps import Steps
-from ..core.weak_state import StateByObject
+from ..core.sampling import STEADY_AFTER, SampledLoop
+from ..core.steps import StepCounters
+from ..core.weak_state import WeakState
 from ..placement.in_functions import FirstCall, FunctionPlacement
 from ..placement.recorder import RUNS
 from .records import FunctionRecord, Functions
-from .xla import Compilations, Shapes
+from .xla import Shapes, XlaObserver
 
 
-class TraceState(Lane):
+class TraceState(SampledLoop):
     """What is known of one concrete function."""
 
-    def __init__(self, record: FunctionRecord, shapes: Shapes | None, steps: Steps) -> None:
+    def __init__(self, record: FunctionRecord, shapes: Shapes | None, steps: StepCounters) -> None:
         self.counters = record.counters
         self.shapes = shapes
         self.placement = unrecorded(RUNS)
@@ -28,7 +28,7 @@ class TraceState(Lane):
         self._steps = steps
         self._counter = steps.of("function call")
 
-    def credit(self, steps: int) -> None:
+    def add_skipped(self, steps: int) -> None:
         self._steps.inside_seconds += self.call_seconds * steps
         self.count(steps)
 
@@ -46,34 +46,34 @@ class TimedCall(NamedTuple):
 
 
 class Calls:
-    def __init__(self, agent: Agent, steps: Steps, functions: Functions, placement: FunctionPlacement) -> None:
+    def __init__(self, agent: Agent, steps: StepCounters, functions: Functions, placement: FunctionPlacement) -> None:
         self._agent = agent
         self._functions = functions
         self._placement = placement
-        self._compilations = Compilations(agent)
+        self._compilations = XlaObserver(agent)
         self._steps = steps
-        self._states: StateByObject[TraceState] = StateByObject()
+        self._states: WeakState[TraceState] = WeakState()
         agent.after_fork.append(self._states.clear)
         agent.hooks.around(internals.FUNCTION_CALL, self._calling, self._called, self._failed)
 
     def _calling(self, function: Any, inputs: Any = (), *_: Any, **__: Any) -> TimedCall | None:
         state, first = self._states.by_id.get(id(function)), None
-        if state is not None and state.left > 0:
-            state.left -= 1
+        if state is not None and state.skip > 0:
+            state.skip -= 1
             return None
         # Inside another function's trace, a call only adds an op.
         if not internals.executing_eagerly():
             return None
         if state is None:
-            state = self._meet(function)
+            state = self._register(function)
             first = self._agent.attempt("placement", self._placement.begin, function)
         # Any call of a compiled function may bring a new shape.
-        self._steps.coasting.look(state, steady=state.shapes is None and state.counters.calls >= STEADY_AFTER)
+        self._steps.sampling.sample(state, steady=state.shapes is None and state.counters.calls >= STEADY_AFTER)
         state.count(1)
         compiles = state.shapes is not None and self._compilations.is_new(state.shapes, inputs)
         return TimedCall(state, first, compiles, perf_counter())
 
-    def _meet(self, function: Any) -> TraceState:
+    def _register(self, function: Any) -> TraceState:
         self._agent.announce_use("calls a tf.function")
         record = self._functions.record_of(function)
         shapes = self._agent.attempt("xla", self._compilations.follow, function, record)

@@ -7,8 +7,8 @@ from typing import Any, Hashable
 
 from ...recording.writer import Counters, Series, unrecorded
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.weak_state import StateByObject
+from ..core.callsites import Frames
+from ..core.weak_state import WeakState
 from .signatures import Signature
 
 MAX_FUNCTIONS = 600
@@ -31,10 +31,10 @@ class Functions:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._records: dict[Hashable, FunctionRecord] = {}
-        self.of_concrete: StateByObject[FunctionRecord] = StateByObject()
+        self.of_concrete: WeakState[FunctionRecord] = WeakState()
         agent.after_fork += [self._records.clear, self.of_concrete.clear]
 
-    def record(self, name: str, definition: Site = (), library: bool = False) -> FunctionRecord:
+    def record(self, name: str, definition: Frames = (), library: bool = False) -> FunctionRecord:
         key = (name, definition, library)
         with self._agent.lock:
             if key not in self._records:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.sampling import Coasting
-from ..core.weak_state import StateByObject
+from ..core.callsites import Frames
+from ..core.sampling import Sampling
+from ..core.weak_state import WeakState
 from . import signatures
 from .records import FunctionRecord, Functions
 
@@ -28,7 +28,7 @@ _MAX_WRAPPERS = 20
 class Wrapper:
     """What is known of one tf.function object."""
 
-    def __init__(self, made_at: Site = (), for_instance: bool = False) -> None:
+    def __init__(self, made_at: Frames = (), for_instance: bool = False) -> None:
         self.made_at = made_at
         self.for_instance = for_instance
         self.traces = 0
@@ -41,11 +41,11 @@ class Trace(NamedTuple):
 
 
 class Traces:
-    def __init__(self, agent: Agent, functions: Functions, coasting: Coasting) -> None:
+    def __init__(self, agent: Agent, functions: Functions, sampling: Sampling) -> None:
         self._agent = agent
-        self._coasting = coasting
+        self._sampling = sampling
         self._functions = functions
-        self._wrappers: StateByObject[Wrapper] = StateByObject()
+        self._wrappers: WeakState[Wrapper] = WeakState()
         self._depths: dict[int, int] = {}
         agent.hooks.around(internals.FUNCTION_INIT, self._wrapping)
         agent.hooks.around(internals.FUNCTION_TRACE, self._tracing, self._traced, self._leave)
@@ -104,7 +104,7 @@ class Traces:
                 record.causes[cause, path] += 1 if cause == signatures.OBJECT else 2
                 values = record.values.setdefault((cause, path), [])
                 values += [value][: KEPT_VALUES - len(values)]
-        self._coasting.settle()
+        self._sampling.flush()
         counters = record.counters
         counters.retraces += 1
         if record.series is not None:

@@ -27,7 +27,7 @@ class Shapes:
         self.seen: dict[tuple[Any, ...], None] = {}
 
 
-class Compilations:
+class XlaObserver:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._records: dict[int, tuple[Counters, Series]] = {}

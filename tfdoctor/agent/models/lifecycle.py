@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from ...recording.writer import MISSING, Counters, Series
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.steps import Steps
-from ..core.weak_state import StateByObject
+from ..core.callsites import Frames
+from ..core.steps import StepCounters
+from ..core.weak_state import WeakState
 from .predictions import Prediction, Predictions
 
 MAX_SITES = 200
@@ -26,18 +26,18 @@ _COLUMNS = ("model", "time", "resident_bytes")
 _COUNTERS = ("models", "uses", "trained", "revisited", "alive", "distinct", "loaded", "cleared", "setup_seconds")
 
 
-class ModelSite:
+class ModelSiteState:
     """A call stack that makes models. One counts once it is used, if the last that counted was used before it."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
+    def __init__(self, frames: Frames) -> None:
+        self.frames = frames
         self.models = 0
         self.record: tuple[Counters, Series] | None = None
         self.identities: set[int] = set()
 
 
 class ModelState:
-    def __init__(self, site: ModelSite) -> None:
+    def __init__(self, site: ModelSiteState) -> None:
         self.site = site
         self.made = perf_counter()
         self.predecessors = site.models
@@ -54,12 +54,12 @@ class Use(NamedTuple):
 
 
 class Models:
-    def __init__(self, agent: Agent, steps: Steps) -> None:
+    def __init__(self, agent: Agent, steps: StepCounters) -> None:
         self._agent = agent
         self._steps = steps
         self._predictions = Predictions(agent, steps)
-        self._states: StateByObject[ModelState] = StateByObject()
-        self._sites: dict[Site, ModelSite] = {}
+        self._states: WeakState[ModelState] = WeakState()
+        self._sites: dict[Frames, ModelSiteState] = {}
         # The threads that are inside a model's method or a load. What happens there is not the script's doing.
         self._busy: set[int] = set()
         self._clears = 0
@@ -94,14 +94,14 @@ class Models:
         self._made.count += 1
         self._made.last_time = time()
 
-    def _site(self) -> ModelSite:
+    def _site(self) -> ModelSiteState:
         frames = self._agent.sites.here()
         # A subclass's call of super().__init__() is not where the model is made.
         while len(frames) > 1 and frames[0][2] == "__init__":
             frames = frames[1:]
         if frames not in self._sites and len(self._sites) >= 10 * MAX_SITES:
             self._sites = {known: site for known, site in self._sites.items() if site.record}
-        return self._sites.setdefault(frames, ModelSite(frames))
+        return self._sites.setdefault(frames, ModelSiteState(frames))
 
     def _clearing(self, *_: Any, **__: Any) -> None:
         self._clears += 1
@@ -142,7 +142,7 @@ class Models:
                 self._agent.fault("keras", f"only the models of the first {MAX_SITES} lines were followed")
                 return False
             site.record = self._agent.writer.series(
-                "model-site", _COUNTERS, _COLUMNS, rows=32, stack=self._agent.stack(site.site)
+                "model-site", _COUNTERS, _COLUMNS, rows=32, stack=self._agent.stack(site.frames)
             )
         counters, series = site.record
         counters.models = state.number = site.models = site.models + 1
@@ -195,7 +195,7 @@ class Models:
         return _file_identity(next(iter([*args, *kwargs.values()]), None)), perf_counter()
 
     def _function_calls(self) -> float:
-        self._steps.coasting.settle()
+        self._steps.sampling.flush()
         return float(self._steps.of("function call").counters.count)
 
     def _loaded(self, token: tuple[object, float], model: Any) -> None:

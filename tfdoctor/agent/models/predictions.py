@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.steps import Steps
+from ..core.callsites import Frames
+from ..core.steps import StepCounters
 
 MAX_SITES = 200
 # Twice Keras's default batch.
@@ -18,29 +18,29 @@ _COUNTERS = ("calls", "small_calls", "small_rows", "seconds", "overhead_seconds"
 
 
 class Prediction(NamedTuple):
-    site: Site
+    site: Frames
     rows: int | None
     timed_before: float
     started: float
 
 
 class Predictions:
-    def __init__(self, agent: Agent, steps: Steps) -> None:
+    def __init__(self, agent: Agent, steps: StepCounters) -> None:
         self._agent = agent
         self._steps = steps
         # The counters, and when the line's first call ended.
-        self._sites: dict[Site, tuple[Counters, float]] = {}
+        self._sites: dict[Frames, tuple[Counters, float]] = {}
         agent.after_fork.append(self._sites.clear)
 
     def begin(self, x: Any = None, *_: Any, **__: Any) -> Prediction | None:
         # In graph mode predict builds no pipeline, and costs no more than a session run.
         if not internals.executing_eagerly():
             return None
-        self._steps.coasting.settle()
+        self._steps.sampling.flush()
         return Prediction(self._agent.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
 
     def finish(self, prediction: Prediction) -> None:
-        self._steps.coasting.settle()
+        self._steps.sampling.flush()
         now, line = perf_counter(), prediction.site[:1]
         if line not in self._sites:
             # The first call is left out of the times, since it traces.

@@ -8,12 +8,12 @@ from typing import Any, Hashable
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from ..core.hooks import ONLY_FAILURE
-from ..core.sampling import STEADY_AFTER, Lane
-from ..core.steps import StepCounter, Steps
-from ..core.weak_state import StateByObject
-from .stages import Stage, Stages
+from ..core.sampling import STEADY_AFTER, SampledLoop
+from ..core.steps import StepCounter, StepCounters
+from ..core.weak_state import WeakState
+from .stages import Stages, StageState
 
 MAX_PIPELINES = 150
 # Asking for an element that is ready takes a fraction of this.
@@ -21,7 +21,7 @@ SLOW_SECONDS = 0.001
 # The stage that is built anew is written at this many rebuilds.
 REPORT_AT = 5
 # An iterator that gives only a few elements must be seen to its end.
-_OWN_LOOKS = 8
+_MIN_SAMPLES = 8
 _COUNTERS = (
     "iterators",
     "rebuilt",
@@ -37,31 +37,31 @@ _COUNTERS = (
 )
 
 
-class IteratorState(Lane):
+class IteratorState(SampledLoop):
     def __init__(self, counters: Counters, steps: StepCounter) -> None:
         self.counters = counters
         self.asked = 0.0
-        self.looks = 0
+        self.samples = 0
         self._steps = steps
 
-    def credit(self, steps: int) -> None:
+    def add_skipped(self, steps: int) -> None:
         self.counters.elements += steps
         self._steps.step(steps)
 
 
 class Pipelines:
-    def __init__(self, agent: Agent, steps: Steps) -> None:
+    def __init__(self, agent: Agent, steps: StepCounters) -> None:
         self._agent = agent
         self._steps = steps
         self.stages = Stages(agent)
         self._records: dict[Hashable, tuple[int, Counters]] = {}
-        self._iterators: StateByObject[IteratorState | None] = StateByObject()
+        self._iterators: WeakState[IteratorState | None] = WeakState()
         self._unseen: IteratorState
         agent.after_fork += [self._records.clear, self._iterators.clear]
         agent.hooks.around(internals.ITERATOR_INIT, self._starting, self._started)
         agent.hooks.around(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
 
-    def record(self, last: Stage | None, consumer: Site) -> tuple[int, Counters] | None:
+    def record(self, last: StageState | None, consumer: Frames) -> tuple[int, Counters] | None:
         """The number and counters of the pipeline that ends in this stage and is read at this line."""
         key = (last and (last.name, last.site[:1]), consumer[:1])
         with self._agent.lock:
@@ -110,16 +110,18 @@ class Pipelines:
 
     def _asking(self, iterator: Any) -> object:
         state = self._iterators.by_id.get(id(iterator))
-        if state is not None and state.left > 0:
-            state.left -= 1
+        if state is not None and state.skip > 0:
+            state.skip -= 1
             self._unseen = state
             return ONLY_FAILURE
         if state is None and id(iterator) not in self._iterators.by_id:
             state = self._follow(iterator, vars(iterator).get("_dataset"))
         if state is None or not internals.executing_eagerly():
             return None
-        state.looks += 1
-        self._steps.coasting.look(state, steady=state.looks > _OWN_LOOKS and state.counters.elements >= STEADY_AFTER)
+        state.samples += 1
+        self._steps.sampling.sample(
+            state, steady=state.samples > _MIN_SAMPLES and state.counters.elements >= STEADY_AFTER
+        )
         state.asked = perf_counter()
         return state
 
@@ -127,17 +129,17 @@ class Pipelines:
     def _served(state: IteratorState, _: object) -> None:
         waited = perf_counter() - state.asked
         # The first element starts the pipeline, and the time from it to the second still holds that.
-        if state.looks == 1:
+        if state.samples == 1:
             state.counters.setup_seconds += waited
-        elif state.looks > 2:
+        elif state.samples > 2:
             count_wait(state.counters, waited, state.step_seconds)
-        state.credit(1)
+        state.add_skipped(1)
 
     def _ended(self, state: IteratorState, _: BaseException) -> None:
         if state is ONLY_FAILURE:
             state = self._unseen
-            state.left += 1
-            state.settle()
+            state.skip += 1
+            state.flush()
         state.counters.exhausted += 1
 
 

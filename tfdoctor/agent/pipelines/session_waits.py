@@ -8,11 +8,11 @@ from typing import Any
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.weak_state import StateByObject
+from ..core.weak_state import WeakState
 from ..sessions.graphs import GraphState, Request
 from ..sessions.run_metadata import Capture, needed_ops, options_with
 from .iterators import Pipelines, count_wait
-from .stages import Stage
+from .stages import StageState
 
 # Of the runs that get a close look, the first few are all traced, and then one in so many.
 FIRST_SAMPLES = 16
@@ -32,7 +32,7 @@ class Waits:
     def __init__(self, names: set[str], counters: Counters | None) -> None:
         self.names = names
         self.counters = counters
-        self.looks = 0
+        self.samples = 0
         self.last: tuple[float, float] | None = None
 
 
@@ -41,7 +41,7 @@ class SessionWaits:
         self._agent = agent
         self._pipelines = pipelines
         # For each graph, the last stage behind each iterator's op.
-        self._iterators: StateByObject[dict[str, Stage]] = StateByObject()
+        self._iterators: WeakState[dict[str, StageState]] = WeakState()
         agent.hooks.around(internals.GRAPH_ITERATOR, lambda dataset, *_, **__: [dataset], self._made)
         agent.hooks.around(internals.ITERATOR_INITIALIZER, self._initializing)
 
@@ -65,12 +65,12 @@ class SessionWaits:
         waits: Waits = request.waits
         if waits.counters is None:
             return None
-        waits.looks += 1
+        waits.samples += 1
         now = (perf_counter(), request.counters.runs)
         last, waits.last = waits.last, now
         waits.counters.elements += now[1] - (last[1] if last else 0)
         options = options_with(session, buffers, trace_level=_SOFTWARE_TRACE)
-        if last is None or options is None or (waits.looks > FIRST_SAMPLES and waits.looks % LATER_SPACING):
+        if last is None or options is None or (waits.samples > FIRST_SAMPLES and waits.samples % LATER_SPACING):
             return None
         step_seconds = (now[0] - last[0]) / max(now[1] - last[1], 1)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.weak_state import StateByObject
+from ..core.callsites import Frames
+from ..core.weak_state import WeakState
 
 MAX_LISTED = 24
 # Each call of these builds one dataset, so two in a row are two stages.
@@ -19,8 +19,8 @@ _PYTHON_WEIGHT, _HEAVY_WEIGHT = 1_000, 100
 _HEAVY_OPS = re.compile("Decode|ReadFile|Parse|Resize|Dataset|FFT|Spectrogram|Conv|MatMul|ImageProjective")
 
 
-class Stage:
-    def __init__(self, name: str, site: Site, inputs: list[Stage], dataset: Any, by_keras: bool) -> None:
+class StageState:
+    def __init__(self, name: str, site: Frames, inputs: list[StageState], dataset: Any, by_keras: bool) -> None:
         self.name = name
         self.site = site
         self.by_keras = by_keras
@@ -29,15 +29,15 @@ class Stage:
         # One call can build several datasets.
         if len(inputs) == 1 and (inputs[0].name, inputs[0].site) == (name, site) and name not in _REPEATABLE:
             self.parallel, inputs = self.parallel or inputs[0].parallel, inputs[0].inputs
-        self.inputs: list[Stage] = inputs
+        self.inputs: list[StageState] = inputs
         self.depth: int = 1 + max((stage.depth for stage in inputs), default=0)
         self.generates: bool = "generator" in name.lower() or any(stage.generates for stage in inputs)
         self.only_keras: bool = by_keras and all(stage.only_keras for stage in inputs)
         self.iterated = False
 
-    def lineage(self) -> list[Stage]:
+    def lineage(self) -> list[StageState]:
         """The nearest stages that feed this one, sources first."""
-        found: list[Stage] = []
+        found: list[StageState] = []
         pending = [self]
         while pending and len(found) < MAX_LISTED:
             stage = pending.pop()
@@ -50,19 +50,19 @@ class Stage:
 class Stages:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._stages: StateByObject[Stage] = StateByObject()
+        self._stages: WeakState[StageState] = WeakState()
         agent.hooks.around(internals.DATASET_INIT, self._building)
 
-    def of(self, dataset: Any, depth: int = 0) -> Stage:
+    def of(self, dataset: Any, depth: int = 0) -> StageState:
         """A dataset from before the agent came is described now, without its line."""
         dataset = internals.unwrapped_dataset(dataset)
         stage = self._stages.get(dataset)
         if stage is None:
             inputs = [self.of(one, depth + 1) for one in dataset._inputs()] if depth < MAX_LISTED else []
-            stage = self._stages.put(dataset, Stage(_name_by_class(dataset), (), inputs, dataset, False))
+            stage = self._stages.put(dataset, StageState(_name_by_class(dataset), (), inputs, dataset, False))
         return stage
 
-    def describe(self, last: Stage) -> list[dict[str, object]]:
+    def describe(self, last: StageState) -> list[dict[str, object]]:
         return [
             {
                 "name": stage.name,
@@ -80,7 +80,7 @@ class Stages:
         method, by_keras = internals.dataset_builder(sys._getframe(2))
         inputs = [self.of(one) for one in dataset._inputs()]
         site = () if by_keras else self._agent.sites.here()
-        self._stages.put(dataset, Stage(method or _name_by_class(dataset), site, inputs, dataset, by_keras))
+        self._stages.put(dataset, StageState(method or _name_by_class(dataset), site, inputs, dataset, by_keras))
 
 
 def _name_by_class(dataset: Any) -> str:

@@ -13,11 +13,11 @@ from ..core.hooks import disguised
 from ..core.imports import drop_own_frame
 from ..core.sampling import STRIDE
 
-# Each type's gap between looks grows with its count, up to this. A prime avoids beating with loops.
+# Each type's gap between samples grows with its count, up to this. A prime avoids beating with loops.
 MAX_GAP = 1021
 # After this many ops with nothing new among them, all but one in STRIDE go past Python altogether.
 QUIET_OPS = 4_000
-# That ends once the looks come this far apart, since the ops are then slow or few.
+# That ends once the samples come this far apart, since the ops are then slow or few.
 IDLE_SECONDS = 0.5
 _MAX_TYPES = 6_000
 
@@ -33,7 +33,7 @@ class EagerSampling:
         self._switches: list[tuple[Any, Callable[..., Any]]] = []
         self._weight = 1
         self._quiet = 0
-        self._looked = 0.0
+        self._sample_time = 0.0
         agent.after_fork.append(self._forget)
 
     def wrap(self, original: Callable[..., Any], look: Callable[..., Any], position: int | None) -> Callable[..., Any]:
@@ -74,19 +74,19 @@ class EagerSampling:
         now, known = perf_counter(), op_type in self._totals
         if not known:
             self._quiet = 0
-        if self._weight > 1 and (not known or now - self._looked > IDLE_SECONDS):
-            self.look_at_next_ops()
+        if self._weight > 1 and (not known or now - self._sample_time > IDLE_SECONDS):
+            self.sample_next_ops()
         calls = (self._granted.get(op_type, 0) + 1) * self._weight + self._owed.pop(op_type, 0)
         total = self._totals[op_type] = self._totals.get(op_type, 0) + calls
         gap = min(total // thinning, MAX_GAP) // self._weight if thinning else 0
         self._granted[op_type] = self._left[op_type] = gap
-        self._quiet = self._quiet + calls if thinning and now - self._looked < IDLE_SECONDS else 0
-        self._looked = now
+        self._quiet = self._quiet + calls if thinning and now - self._sample_time < IDLE_SECONDS else 0
+        self._sample_time = now
         if self._quiet >= QUIET_OPS and self._weight == 1:
             self._reweigh(STRIDE)
         return calls
 
-    def look_at_next_ops(self) -> None:
+    def sample_next_ops(self) -> None:
         """Something is new, so count every op again."""
         self._quiet = 0
         self._reweigh(1)
@@ -102,6 +102,6 @@ class EagerSampling:
                 switch.__call__ = staticmethod(watched) if weight == 1 else property(next)
 
     def _forget(self) -> None:
-        self.look_at_next_ops()
+        self.sample_next_ops()
         for table in (self._left, self._granted, self._totals, self._owed):
             table.clear()

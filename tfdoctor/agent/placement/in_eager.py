@@ -9,14 +9,14 @@ from ...recording import protos
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.steps import Steps
+from ..core.steps import StepCounters
 from ..devices.creation import Runtime
 from ..internals.tensors import is_host, local_request, satisfies, short_device, static_bytes
 from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements
 
-# The gap between looks at an op type is its count over this. With a GPU the looks also pace the samples of its memory.
+# The gap between samples at an op type is its count over this. With a GPU the samples also pace the samples of its memory.
 THINNING, THINNING_WITH_GPU = 4, 24
 MAX_RECORDS = 600
 # After an op that copied from a GPU, this many ops are looked at to see whether its result goes back.
@@ -25,7 +25,9 @@ MAX_SCOPES = 200
 
 
 class EagerOps:
-    def __init__(self, agent: Agent, runtime: Runtime, steps: Steps, usage: OpUsage, placements: Placements) -> None:
+    def __init__(
+        self, agent: Agent, runtime: Runtime, steps: StepCounters, usage: OpUsage, placements: Placements
+    ) -> None:
         self._agent = agent
         self._runtime = runtime
         self._steps = steps
@@ -42,10 +44,10 @@ class EagerOps:
         agent.hooks.around(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
 
     def _sampled(self, original: Callable[..., Any], position: int | None) -> Callable[..., Any]:
-        look = self._agent.hooks.wrap("placement", original, self._looking, self._looked)
+        look = self._agent.hooks.wrap("placement", original, self._sampling_op, self._sampled_op)
         return self._sampling.wrap(original, look, position)
 
-    def _looking(self, *args: Any) -> tuple[str, tuple[Any, ...], float] | None:
+    def _sampling_op(self, *args: Any) -> tuple[str, tuple[Any, ...], float] | None:
         key, arguments = internals.eager_op_call(args)
         op_type = _text(key)
         if op_type.startswith("__"):
@@ -57,7 +59,7 @@ class EagerOps:
             self._agent.announce_use(f"runs the eager op {op_type}")
         return key, arguments, perf_counter()
 
-    def _looked(self, token: tuple[str, tuple[Any, ...], float], result: Any) -> None:
+    def _sampled_op(self, token: tuple[str, tuple[Any, ...], float], result: Any) -> None:
         key, arguments, started = token
         op_type, seconds = _text(key), perf_counter() - started
         thinning = THINNING_WITH_GPU if self._runtime.has_gpu else THINNING
@@ -125,7 +127,7 @@ class EagerOps:
             # Following every time would keep a loop with such an op under a close look for good.
             if from_gpu is not None and from_gpu.runs < 1000:
                 self._following = FOLLOWED_OPS
-                self._sampling.look_at_next_ops()
+                self._sampling.sample_next_ops()
 
     def _entering_scope(self, scope: Any) -> Any:
         name = scope._device_name
@@ -133,7 +135,7 @@ class EagerOps:
 
     def _entered_scope(self, scope: Any, _: None) -> None:
         self._scopes.add(scope._device_name)
-        self._sampling.look_at_next_ops()
+        self._sampling.sample_next_ops()
         requested, devices = local_request(scope._device_name), self._runtime.eager_devices
         # XLA's and a strategy's composite devices are in no list.
         if not devices or not requested or not requested.startswith(("CPU", "GPU", "TPU")):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from ..devices.creation import Runtime
 from ..internals.tensors import constant_bytes, short_device
 from .partitions import Partitions
@@ -16,7 +16,7 @@ from .recorder import Placements
 
 class FirstCall(NamedTuple):
     function: Any
-    site: Site
+    site: Frames
     collecting: bool
 
 
@@ -34,7 +34,7 @@ class FunctionPlacement:
 
     def begin(self, function: Any) -> FirstCall | None:
         site, graph = self._agent.sites.here(), function.graph
-        if self._placements.is_sated(site):
+        if self._placements.is_full(site):
             return None
         ops = [op for each in (graph, *internals.called_graphs(graph).values()) for op in each.get_operations()]
         if not self._placements.admits(site, len(ops), constant_bytes(ops)):

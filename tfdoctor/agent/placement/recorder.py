@@ -10,7 +10,7 @@ from ...recording.settings import PLACEMENT_LOG_VARIABLE
 from ...recording.writer import Counters, unrecorded
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from ..internals.tensors import is_host, local_request, satisfies, short_device, static_bytes
 from .op_usage import OpUsage, attributes_of
 from .partitions import Partitions
@@ -34,19 +34,19 @@ class Placements:
         agent.after_fork.append(self._forget)
 
     def _forget(self) -> None:
-        self._units_by_line: dict[Site, int] = {}
+        self._units_by_line: dict[Frames, int] = {}
         self._units = self._groups = 0
         self._skips: set[str] = set()
 
-    def is_sated(self, site: Site) -> bool:
+    def is_full(self, site: Frames) -> bool:
         """A quick no, to spare sizing up a graph that would not be admitted."""
         return self._units_by_line.get(site[:1], 0) >= MAX_UNITS_PER_LINE
 
-    def admits(self, site: Site, op_count: int, constant_bytes: int) -> bool:
+    def admits(self, site: Frames, op_count: int, constant_bytes: int) -> bool:
         """Whether one more graph, run from this site, is to be captured."""
         if self._units >= MAX_UNITS or self._groups >= MAX_GROUPS:
             return self.skip(f"only the first {self._units} graphs and functions were captured")
-        if self.is_sated(site):
+        if self.is_full(site):
             return False
         self._units_by_line[site[:1]] = self._units_by_line.get(site[:1], 0) + 1
         if op_count > MAX_OPS or constant_bytes > MAX_CONSTANT_BYTES:
@@ -63,7 +63,7 @@ class Placements:
     def note_usage(self, ops: Iterable[Any]) -> None:
         self._usage.note((op.type, attributes_of(op)) for op in ops)
 
-    def record(self, unit: str, kind: str, devices: list[str], site: Site, partitions: Partitions) -> Counters:
+    def record(self, unit: str, kind: str, devices: list[str], site: Frames, partitions: Partitions) -> Counters:
         groups: dict[object, dict[str, Any]] = {}
         round_trips = partitions.round_trips()
         log = []
@@ -81,7 +81,7 @@ class Placements:
         return self._write(unit, kind, devices, site, groups, _transfers(partitions))
 
     def record_whole(
-        self, unit: str, kind: str, devices: list[str], site: Site, device: str, ops: list[Any]
+        self, unit: str, kind: str, devices: list[str], site: Frames, device: str, ops: list[Any]
     ) -> Counters:
         """Record ops that can only have run on one device."""
         groups: dict[object, dict[str, Any]] = {}
@@ -91,12 +91,12 @@ class Placements:
         self.log(unit, [(op.name, fields, self._site_of(op)) for op, fields in placed if self.logging])
         return self._write(unit, kind, devices, site, groups, [])
 
-    def record_compiled(self, unit: str, devices: list[str], site: Site, device: str) -> Counters:
+    def record_compiled(self, unit: str, devices: list[str], site: Frames, device: str) -> Counters:
         fields = {"op_type": f"XLA({unit})", "device": device, "requested": None}
         self.log(unit, [(unit, fields, site)])
         return self._write(unit, "xla", devices, site, {unit: fields}, [])
 
-    def log(self, unit: str, nodes: list[tuple[str, dict[str, Any], Site]]) -> None:
+    def log(self, unit: str, nodes: list[tuple[str, dict[str, Any], Frames]]) -> None:
         if not self.logging:
             return
         rows = []
@@ -124,10 +124,10 @@ class Placements:
             if "stack" in group:
                 group["stack"] = self._agent.stack(group["stack"])
 
-    def _site_of(self, op: Any) -> Site:
+    def _site_of(self, op: Any) -> Frames:
         return () if op is None else self._agent.sites.select(internals.op_frames(op))
 
-    def _request_site(self, op: Any) -> Site:
+    def _request_site(self, op: Any) -> Frames:
         """The `with tf.device` line if it is the user's and encloses the op's own, else the op's."""
         made_at = self._site_of(op)
         for file, line, _ in internals.device_request(op):
@@ -137,7 +137,7 @@ class Placements:
         return made_at
 
     def _write(
-        self, unit: str, kind: str, devices: list[str], site: Site, groups: dict[Any, Any], transfers: list[Any]
+        self, unit: str, kind: str, devices: list[str], site: Frames, groups: dict[Any, Any], transfers: list[Any]
     ) -> Counters:
         if not groups:
             return unrecorded(RUNS)

@@ -6,16 +6,16 @@ from time import time
 
 from ...recording.writer import Counters
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.steps import Steps
+from ..core.callsites import Frames
+from ..core.steps import StepCounters
 
 MAX_LINES = 300
 
 
 class LastLine:
-    def __init__(self, agent: Agent, steps: Steps) -> None:
+    def __init__(self, agent: Agent, steps: StepCounters) -> None:
         self._agent = agent
-        self._lines: dict[Site, Counters] = {}
+        self._lines: dict[Frames, Counters] = {}
         agent.after_fork.append(self._lines.clear)
         steps.listeners.append(self.note)
 

@@ -11,7 +11,7 @@ from typing import Any
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from ..core.environment import Environment
 from ..devices.creation import Runtime
 from ..threads.pools import Pools
@@ -40,7 +40,7 @@ class LateSettings:
         self._pools = pools
         self._runtime = runtime
         self._imported_at = () if agent.came_late else agent.sites.here()
-        self._listed_at: Site | None = None
+        self._listed_at: Frames | None = None
         self._values = {name: os.environ.get(name) for name in _VARIABLES}
         self._records: dict[object, Counters] = {}
         agent.after_fork.append(self._records.clear)
@@ -68,7 +68,7 @@ class LateSettings:
         elif value != self._values[name]:
             self._record(f"{name}={value}", moment, read_at, variable=name)
 
-    def _read_at(self, moment: str, name: str, value: str) -> Site | None:
+    def _read_at(self, moment: str, name: str, value: str) -> Frames | None:
         if not self._agent.tensorflow_version:
             return None
         if moment == IMPORTED:
@@ -112,7 +112,7 @@ class LateSettings:
             return not (first.gpu_options.allow_growth or self._values["TF_FORCE_GPU_ALLOW_GROWTH"] == "true")
         return fraction not in (0, first.gpu_options.per_process_gpu_memory_fraction)
 
-    def _record(self, setting: str, moment: str, read_at: Site, **details: str) -> None:
+    def _record(self, setting: str, moment: str, read_at: Frames, **details: str) -> None:
         site = self._agent.sites.here()
         key = (details.get("variable", setting), site[:1])
         if site and key not in self._records and len(self._records) < MAX_SETTINGS:

@@ -9,7 +9,7 @@ from zlib import crc32
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from .graphs import GraphState
 
 # Copying less than this takes no longer than the run's own overhead.
@@ -55,7 +55,7 @@ class Feeds:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._arrays: dict[Hashable, FedArray] = {}
-        self._idle_runs: dict[Site, Counters] = {}
+        self._idle_runs: dict[Frames, Counters] = {}
         agent.after_fork += [self._arrays.clear, self._idle_runs.clear]
 
     def compare(self, graph: GraphState, feeds: dict[Any, Any]) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 from ...recording.writer import Counters, Series, unrecorded
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.weak_state import StateByObject
+from ..core.callsites import Frames
+from ..core.weak_state import WeakState
 from ..internals.tensors import constant_bytes
 from .variables import GraphVariables
 
@@ -70,9 +70,9 @@ class GraphState:
         self.has_iterators = False
         self.keeps_growing = False
         self.requests: dict[int, Request] = {}
-        self.growth: dict[Site, Growth] = {}
+        self.growth: dict[Frames, Growth] = {}
         # Imported ops carry no stack of their own: (first index, end index, the importing site).
-        self.imports: list[tuple[int, int, Site]] = []
+        self.imports: list[tuple[int, int, Frames]] = []
 
     def add_request(self, key: int) -> Request:
         if len(self.requests) >= MAX_REQUESTS_PER_GRAPH:
@@ -83,7 +83,7 @@ class GraphState:
 class Graphs:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._states: StateByObject[GraphState] = StateByObject()
+        self._states: WeakState[GraphState] = WeakState()
         self._forget()
         agent.after_fork.append(self._forget)
         agent.hooks.around(internals.GRAPH_IMPORT, self._importing, self._imported)
@@ -97,7 +97,7 @@ class Graphs:
     def state_of(self, graph: Any) -> GraphState:
         return self._states.get(graph) or self._states.put(graph, GraphState(next(self._numbers)))
 
-    def take_stock(self, graph: Any, state: GraphState) -> list[Growth]:
+    def scan_new_ops(self, graph: Any, state: GraphState) -> list[Growth]:
         """Before a run: account for the ops added since the last one, and return who added them."""
         version = graph.version
         if version == state.version:
@@ -141,7 +141,7 @@ class Graphs:
     def _attribute(self, state: GraphState, ops: list[Any], known: int) -> list[Growth]:
         added = len(ops) - known
         indices = range(known, len(ops), -(-added // MAX_TRACED_OPS))
-        types: dict[Site, Counter[str]] = {}
+        types: dict[Frames, Counter[str]] = {}
         for index in indices:
             types.setdefault(self._site_of(state, ops[index], index), Counter())[ops[index].type] += 1
         state.imports.clear()
@@ -150,13 +150,13 @@ class Graphs:
             for site, counts in types.items()
         ]
 
-    def _site_of(self, state: GraphState, op: Any, index: int) -> Site:
+    def _site_of(self, state: GraphState, op: Any, index: int) -> Frames:
         for first, end, site in state.imports:
             if first <= index < end:
                 return site
         return self._agent.sites.select(internals.op_frames(op))
 
-    def _note_growth(self, state: GraphState, site: Site, ops: int, types: Counter[str]) -> Growth:
+    def _note_growth(self, state: GraphState, site: Frames, ops: int, types: Counter[str]) -> Growth:
         growth = state.growth.get(site)
         if growth is None:
             if len(state.growth) >= MAX_SITES_PER_GRAPH:
@@ -171,7 +171,7 @@ class Graphs:
             self._record_growth(state, site, growth, types)
         return growth
 
-    def _record_growth(self, state: GraphState, site: Site, growth: Growth, types: Counter[str]) -> None:
+    def _record_growth(self, state: GraphState, site: Frames, growth: Growth, types: Counter[str]) -> None:
         self._growth_records += 1
         if self._growth_records > MAX_GROWTH_RECORDS:
             self._agent.fault("graphs", f"more than {MAX_GROWTH_RECORDS} places added ops; the rest are unseen")

@@ -11,8 +11,8 @@ from typing import Any, Callable, Iterable
 from ...recording.writer import Counters, Series
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
-from ..core.weak_state import StateByObject
+from ..core.callsites import Frames
+from ..core.weak_state import WeakState
 from .graphs import Graphs, GraphState
 
 MAX_SITES = 300
@@ -32,17 +32,17 @@ _SITE_COUNTERS = (
 _GROUP_COUNTERS = ("count", "runs", "fed_bytes", "fetched_bytes", "variable_bytes")
 
 
-class SessionSite:
-    def __init__(self, number: int, site: Site, counters: Counters) -> None:
+class SessionSiteState:
+    def __init__(self, number: int, frames: Frames, counters: Counters) -> None:
         self.number = number
-        self.site = site
+        self.frames = frames
         self.counters = counters
         self.groups: dict[int | None, Counters] = {}
         self.latest: SessionState | None = None
 
 
 class SessionState:
-    def __init__(self, site: SessionSite, group: Counters, graph: GraphState, local: bool) -> None:
+    def __init__(self, site: SessionSiteState, group: Counters, graph: GraphState, local: bool) -> None:
         self.site = site
         self.group = group
         self.graph = graph
@@ -50,21 +50,21 @@ class SessionState:
         self.local = local
         # The graph version up to which runs need no close look. -1 asks for one.
         self.settled_version = -1
-        self.examined_runs = 0
+        self.timed_runs = 0
         self.superseded = False
         self.closed = False
         self.devices: list[str] | None = None
         self.variables: set[str] = set()
         # For each set of fetches, what lets its runs pass unseen.
-        self.lanes: dict[int, Any] = {}
+        self.loops: dict[int, Any] = {}
 
 
 class Sessions:
     def __init__(self, agent: Agent, graphs: Graphs) -> None:
         self._agent = agent
         self.graphs = graphs
-        self.states: StateByObject[SessionState] = StateByObject()
-        self._sites: dict[Site, SessionSite] = {}
+        self.states: WeakState[SessionState] = WeakState()
+        self._sites: dict[Frames, SessionSiteState] = {}
         self._copy_records = 0
         self._closes: list[tuple[Counters, Series]] = []
         self._being_opened: dict[int, tuple[Any, bool]] = {}
@@ -98,7 +98,7 @@ class Sessions:
         if not state.variables:
             variables.holding_sessions += 1
             if variables.holding_sessions == 1:
-                variables.first_holder = state.site.site
+                variables.first_holder = state.site.frames
         state.variables |= names
         variables.hold(names)
         if variables.duplicated_bytes:
@@ -114,7 +114,7 @@ class Sessions:
                 "variable-copies",
                 ("sessions", "copy_bytes", "duplicated_bytes"),
                 graph=state.graph.number,
-                stack=self._agent.stack(state.site.site),
+                stack=self._agent.stack(state.site.frames),
                 first_stack=self._agent.stack(variables.first_holder),
                 largest=max(state.variables, key=variables.sizes.__getitem__),
             )
@@ -123,7 +123,7 @@ class Sessions:
             variables.record.sessions = variables.holding_sessions
             variables.record.copy_bytes = sum(variables.sizes[name] for name in state.variables)
 
-    def _site(self) -> SessionSite:
+    def _site(self) -> SessionSiteState:
         site = self._agent.sites.here()
         if site[:1] not in self._sites and len(self._sites) >= MAX_SITES:
             self._agent.fault("sessions", f"more than {MAX_SITES} lines opened sessions; the rest count as one")
@@ -137,10 +137,10 @@ class Sessions:
                 stack=self._agent.stack(site),
                 managed=self._agent.sites.passes_through(internals.SESSION_MANAGERS),
             )
-            self._sites[site[:1]] = SessionSite(number, site, counters)
+            self._sites[site[:1]] = SessionSiteState(number, site, counters)
         return self._sites[site[:1]]
 
-    def _group(self, site: SessionSite, graph: GraphState) -> Counters:
+    def _group(self, site: SessionSiteState, graph: GraphState) -> Counters:
         key: int | None = graph.number
         if key not in site.groups:
             if site.latest is None or site.latest.graph is not graph:

@@ -10,9 +10,9 @@ from .. import internals
 from ..core.agent import Agent
 from ..core.hooks import Rewrite, disguised
 from ..core.imports import drop_own_frame
-from ..core.sampling import Lane
-from ..core.steps import StepCounter, Steps
-from ..core.weak_state import StateByObject
+from ..core.sampling import SampledLoop
+from ..core.steps import StepCounter, StepCounters
+from ..core.weak_state import WeakState
 from ..internals.tensors import ops_of
 from ..pipelines.session_waits import SessionWaits
 from ..placement.in_sessions import SessionPlacement
@@ -22,12 +22,12 @@ from .lifecycle import Sessions, SessionState
 from .run_metadata import Capture
 
 # Sessions give their variables values in their first runs, so these get a close look.
-EXAMINED_RUNS = 16
+TIMED_RUNS = 16
 # Unseen runs are taken to move the same bytes, so this many in a row must have done so.
 ALIKE_RUNS = 1_000
 
 
-class RunLane(Lane):
+class RunLoop(SampledLoop):
     """One session's runs of one set of fetches. Those that pass unseen count as the last that was seen."""
 
     def __init__(self, state: SessionState, request: Request, steps: StepCounter) -> None:
@@ -39,7 +39,7 @@ class RunLane(Lane):
         # How many runs in a row have moved just these bytes.
         self.alike = 0
 
-    def credit(self, steps: int) -> None:
+    def add_skipped(self, steps: int) -> None:
         self._group.fetched_bytes += steps * self.fetched_bytes
         self.count(steps)
 
@@ -53,18 +53,18 @@ class RunLane(Lane):
     def fetched(self, amount: int) -> None:
         if amount != self.fetched_bytes:
             self.alike, self.fetched_bytes = 0, amount
-            self.settle()
+            self.flush()
         self._group.fetched_bytes += amount
 
 
-class ExaminedRun:
+class TimedRun:
     """A run that is timed: an early one, one after the graph grew, or one due in a series."""
 
     def __init__(self, state: SessionState, growths: list[Growth]) -> None:
         self.state = state
         self.growths = growths
-        self.first = state.examined_runs == 1
-        self.lane: RunLane
+        self.first = state.timed_runs == 1
+        self.loop: RunLoop
         self.number = 0.0
         self.started = 0.0
         self.capture: Capture | None = None
@@ -72,7 +72,7 @@ class ExaminedRun:
 
 class Runs:
     def __init__(
-        self, agent: Agent, sessions: Sessions, steps: Steps, placement: SessionPlacement, waits: SessionWaits
+        self, agent: Agent, sessions: Sessions, steps: StepCounters, placement: SessionPlacement, waits: SessionWaits
     ) -> None:
         self._placement = placement
         self._waits = waits
@@ -81,8 +81,8 @@ class Runs:
         self._states = sessions.states.by_id
         self._feeds = Feeds(agent)
         self._steps = steps
-        self._callables: StateByObject[list[Any]] = StateByObject()
-        sessions.before_close.append(lambda *_: steps.coasting.settle())
+        self._callables: WeakState[list[Any]] = WeakState()
+        sessions.before_close.append(lambda *_: steps.sampling.flush())
         hooks = agent.hooks
         hooks.around(internals.SESSION_CALLABLE_INIT, self._preparing_callable)
         hooks.around(internals.SESSION_RUN, self._running, self._ran, self._failed)
@@ -96,53 +96,53 @@ class Runs:
         state = self._states.get(id(session))
         # Near enough to tell sets of fetches apart, at a fraction of the cost of hashing them.
         key = id(targets[-1] if targets else fetches[-1] if fetches else None) + len(fetches)
-        lane = None if state is None else state.lanes.get(key)
-        if lane is not None and lane.left > 0:
-            lane.left -= 1
+        loop = None if state is None else state.loops.get(key)
+        if loop is not None and loop.skip > 0:
+            loop.skip -= 1
             return None
-        if lane is None or state is None or self._needs_examining(session, state, lane):
-            run = self._examine(session, targets, fetches)
+        if loop is None or state is None or self._needs_timing(session, state, loop):
+            run = self._begin_timed(session, targets, fetches)
             state = run.state
             request, run.capture = self._capture(
                 session, state, key, [*targets, *fetches], feeds, () if handle else buffers
             )
-            lane = run.lane = lane or self._add_lane(state, key, request)
+            loop = run.loop = loop or self._add_loop(state, key, request)
         else:
             run = None
-        self._count(state, lane, feeds)
+        self._count(state, loop, feeds)
         if run is None:
-            return lane
+            return loop
         run.number, run.started = state.graph.counters.runs, perf_counter()
         return Rewrite((session, handle, targets, fetches, feeds, *run.capture.buffers), run) if run.capture else run
 
-    def _needs_examining(self, session: Any, state: SessionState, lane: RunLane) -> bool:
-        self._steps.coasting.look(lane, steady=lane.alike >= ALIKE_RUNS and not state.graph.keeps_growing)
+    def _needs_timing(self, session: Any, state: SessionState, loop: RunLoop) -> bool:
+        self._steps.sampling.sample(loop, steady=loop.alike >= ALIKE_RUNS and not state.graph.keeps_growing)
         graph = state.graph
         return bool(state.settled_version != session._graph.version or graph.counters.runs + 1 >= graph.due)
 
-    def _add_lane(self, state: SessionState, key: int, request: Request) -> RunLane:
-        if len(state.lanes) >= MAX_REQUESTS_PER_GRAPH:
-            state.lanes.clear()
-        lane = state.lanes[key] = RunLane(state, request, self._steps.of("session run"))
-        return lane
+    def _add_loop(self, state: SessionState, key: int, request: Request) -> RunLoop:
+        if len(state.loops) >= MAX_REQUESTS_PER_GRAPH:
+            state.loops.clear()
+        loop = state.loops[key] = RunLoop(state, request, self._steps.of("session run"))
+        return loop
 
-    def _count(self, state: SessionState, lane: RunLane, feeds: Any) -> None:
+    def _count(self, state: SessionState, loop: RunLoop, feeds: Any) -> None:
         fed = 0
         for array in feeds.values() if feeds else ():
             fed += array.nbytes
-        lane.alike += 1
-        if fed != lane.fed_bytes or fed >= LARGE_FEED_BYTES:
-            lane.settle()
-            lane.alike, lane.fed_bytes = 0, fed
-        lane.count(1)
+        loop.alike += 1
+        if fed != loop.fed_bytes or fed >= LARGE_FEED_BYTES:
+            loop.flush()
+            loop.alike, loop.fed_bytes = 0, fed
+        loop.count(1)
         if fed >= LARGE_FEED_BYTES:
             self._agent.attempt("feeds", self._feeds.compare, state.graph, feeds)
 
     def _ran(self, token: Any, results: Any) -> None:
-        is_examined = token.__class__ is ExaminedRun
-        seconds = perf_counter() - token.started if is_examined else 0.0
-        (token.lane if is_examined else token).fetched(_bytes_in(results) if results else 0)
-        if is_examined:
+        is_timed = token.__class__ is TimedRun
+        seconds = perf_counter() - token.started if is_timed else 0.0
+        (token.loop if is_timed else token).fetched(_bytes_in(results) if results else 0)
+        if is_timed:
             if token.first:
                 token.state.site.counters.setup_seconds += seconds
             with self._agent.lock:
@@ -151,7 +151,7 @@ class Runs:
                 self._agent.attempt(token.capture.area, token.capture.finish)
 
     def _failed(self, token: Any, _: BaseException) -> None:
-        if token.__class__ is ExaminedRun and token.capture is not None:
+        if token.__class__ is TimedRun and token.capture is not None:
             token.capture.abandon()
 
     def _capture(
@@ -165,22 +165,22 @@ class Runs:
         request = graph.add_request(key)
         return request, attempt("placement", self._placement.begin, session, state, request, *run)
 
-    def _examine(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> ExaminedRun:
+    def _begin_timed(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> TimedRun:
         agent, sessions, graph = self._agent, self._sessions, session.graph
         agent.announce_use("runs a session")
         with agent.lock:
             state = sessions.states.get(session) or sessions.register(session)
-            growths = agent.attempt("graphs", sessions.graphs.take_stock, graph, state.graph) or []
+            growths = agent.attempt("graphs", sessions.graphs.scan_new_ops, graph, state.graph) or []
             state.group.variable_bytes = max(state.group.variable_bytes, state.graph.variables.total_bytes)
             if state.superseded:
                 state.superseded = False
                 state.site.counters.revisited += 1
-            state.examined_runs += 1
-            if state.graph.variables.total_bytes and (state.examined_runs <= EXAMINED_RUNS or growths):
+            state.timed_runs += 1
+            if state.graph.variables.total_bytes and (state.timed_runs <= TIMED_RUNS or growths):
                 agent.attempt("variables", sessions.note_assignments, state, ops_of([*targets, *fetches]))
-            if state.examined_runs >= EXAMINED_RUNS:
+            if state.timed_runs >= TIMED_RUNS:
                 state.settled_version = state.graph.version
-        return ExaminedRun(state, growths)
+        return TimedRun(state, growths)
 
     def _watch_results(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """A run that fetches only what it feeds gets here without having executed anything."""

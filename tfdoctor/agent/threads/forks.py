@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from .pools import Pools
 
 
@@ -13,8 +13,8 @@ class Forks:
     def __init__(self, agent: Agent, pools: Pools) -> None:
         self._agent = agent
         self._pools = pools
-        self._forking_at: Site | None = None
-        self._forked_at: Site | None = None
+        self._forking_at: Frames | None = None
+        self._forked_at: Frames | None = None
         agent.after_fork.append(self._enter_child)
         agent.before_use.append(self._using)
         if hasattr(os, "register_at_fork"):

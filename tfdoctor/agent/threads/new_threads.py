@@ -13,13 +13,13 @@ from os import open as open_descriptor
 from time import sleep
 
 PROC = "/proc"
-_TAG = b"tfdoctor-census"
+_TAG = b"tfdoctor-count"
 # Newer TensorFlow names some pools, from inside each thread as it starts.
 _POOL_NAMES = (b"tf_Compute", b"tf_numa_")
 _NAMING_SECONDS = (0.002, 0.01, 0.04)
 
 
-class Census:
+class NewThreads:
     """Raises OSError where there is no /proc."""
 
     def __init__(self) -> None:

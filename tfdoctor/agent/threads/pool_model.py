@@ -6,17 +6,17 @@ import os
 from typing import Any, NamedTuple
 
 from .. import internals
-from .settings import INTER, INTRA, ThreadSettings, Wish
+from .settings import INTER, INTRA, ThreadRequestState, ThreadSettings
 
 SESSION, EAGER, LISTING = "Session", "eager execution", "list_local_devices"
 
 
-class Pool:
-    def __init__(self, kind: str, size: int, wish: Wish | None, shared_as: str | None) -> None:
+class PoolState:
+    def __init__(self, kind: str, size: int, request: ThreadRequestState | None, shared_as: str | None) -> None:
         self.kind = kind
         self.size: int | None = size
         # The setting that TensorFlow took, if any.
-        self.wish = wish
+        self.request = request
         # The name under which later calls find it, if they do.
         self.shared_as = shared_as
         self.number = 0
@@ -28,13 +28,13 @@ class Pool:
 class Use(NamedTuple):
     role: str
     # None if ops run in the calling thread.
-    pool: Pool | None
-    wish: Wish | None
+    pool: PoolState | None
+    request: ThreadRequestState | None
 
 
 class Plan(NamedTuple):
     # In TensorFlow's order of creation: intra-op first.
-    new: list[Pool]
+    new: list[PoolState]
     uses: list[Use]
 
 
@@ -45,64 +45,70 @@ def usable_cpus() -> list[int]:
 class PoolModel:
     def __init__(self, settings: ThreadSettings) -> None:
         self._settings = settings
-        self.shared: dict[str, Pool] = {}
+        self.shared: dict[str, PoolState] = {}
         # TensorFlow reads each of these variables once.
         self._intra_per_device: bool | None = None
-        self._variables: dict[str, Wish | None] = {}
+        self._variables: dict[str, ThreadRequestState | None] = {}
 
     @property
     def has_one_intra_pool(self) -> bool:
         return not self._intra_per_device
 
-    def plan(self, trigger: str, config: Any, explicit: dict[str, Wish]) -> Plan:
+    def plan(self, trigger: str, config: Any, explicit: dict[str, ThreadRequestState]) -> Plan:
         """`explicit` holds the sizes that the call's config asks for, by role."""
         if self._intra_per_device is None:
             self._intra_per_device = os.environ.get("TF_OVERRIDE_GLOBAL_THREADPOOL", "").lower() in ("1", "true")
-        new: list[Pool] = []
+        new: list[PoolState] = []
         intra = self._obtain(new, INTRA, "intra-op", None if self._intra_per_device else INTRA, explicit.get(INTRA))
-        uses = [Use(INTRA, intra, self._wish(INTRA, explicit))]
+        uses = [Use(INTRA, intra, self._request(INTRA, explicit))]
         if trigger == EAGER:
             inter = self._obtain(new, INTER, "eager-inter-op", None, explicit.get(INTER))
-            uses.append(Use(INTER, inter, self._wish(INTER, explicit)))
+            uses.append(Use(INTER, inter, self._request(INTER, explicit)))
         elif trigger == SESSION:
             uses += self._session_uses(new, config, explicit)
         return Plan(new, uses)
 
-    def _session_uses(self, new: list[Pool], config: Any, explicit: dict[str, Wish]) -> list[Use]:
-        wish = self._wish(INTER, explicit)
+    def _session_uses(self, new: list[PoolState], config: Any, explicit: dict[str, ThreadRequestState]) -> list[Use]:
+        request = self._request(INTER, explicit)
         if config.session_inter_op_thread_pool:
             uses = []
             for index, listed in enumerate(config.session_inter_op_thread_pool):
                 text = f"session_inter_op_thread_pool[{index}].num_threads={listed.num_threads}"
-                own = Wish("config", text, listed.num_threads, ()) if listed.num_threads else explicit.get(INTER)
+                own = (
+                    ThreadRequestState("config", text, listed.num_threads, ())
+                    if listed.num_threads
+                    else explicit.get(INTER)
+                )
                 name = f"named {listed.global_name}" if listed.global_name else None
                 uses.append(Use(INTER, self._obtain(new, INTER, "per-session-inter-op", name, own), own))
             return [*uses, Use(INTER, uses[0].pool, explicit.get(INTER))]
         if config.use_per_session_threads:
-            return [Use(INTER, self._obtain(new, INTER, "per-session-inter-op", None, explicit.get(INTER)), wish)]
+            return [Use(INTER, self._obtain(new, INTER, "per-session-inter-op", None, explicit.get(INTER)), request)]
         taken = explicit.get(INTER) or self._variable(INTER)
         in_caller = taken is not None and (taken.size or 0) < 0
         pool = self._obtain(new, INTER, "session-inter-op", INTER, explicit.get(INTER))
         if in_caller and pool in new and not internals.is_version_1():
             pool.size = 1
-        return [Use(INTER, None if in_caller else pool, wish)]
+        return [Use(INTER, None if in_caller else pool, request)]
 
-    def _wish(self, role: str, explicit: dict[str, Wish]) -> Wish | None:
+    def _request(self, role: str, explicit: dict[str, ThreadRequestState]) -> ThreadRequestState | None:
         return explicit.get(role) or self._settings.through_api.get(role) or self._settings.from_variable(role)
 
-    def _obtain(self, new: list[Pool], role: str, kind: str, shared_as: str | None, explicit: Wish | None) -> Pool:
+    def _obtain(
+        self, new: list[PoolState], role: str, kind: str, shared_as: str | None, explicit: ThreadRequestState | None
+    ) -> PoolState:
         if shared_as in self.shared:
             return self.shared[shared_as]
         taken = explicit if _is_positive(explicit) else self._variable(role)
         size = taken.size if taken is not None and _is_positive(taken) else None
-        new.append(Pool(kind, size or len(usable_cpus()), taken if size else None, shared_as))
+        new.append(PoolState(kind, size or len(usable_cpus()), taken if size else None, shared_as))
         return new[-1]
 
-    def _variable(self, role: str) -> Wish | None:
+    def _variable(self, role: str) -> ThreadRequestState | None:
         if role not in self._variables:
             self._variables[role] = self._settings.from_variable(role)
         return self._variables[role]
 
 
-def _is_positive(wish: Wish | None) -> bool:
-    return wish is not None and (wish.size or 0) > 0
+def _is_positive(request: ThreadRequestState | None) -> bool:
+    return request is not None and (request.size or 0) > 0

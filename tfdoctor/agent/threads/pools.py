@@ -1,4 +1,4 @@
-"""Measures each thread pool as it is created, and records who uses it with what wish."""
+"""Measures each thread pool as it is created, and records who uses it with what request."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from ...recording.variables import THREAD_VARIABLES
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from ..sessions.lifecycle import Sessions
 from .intra_probe import measure_intra_op_pool
-from .new_threads import Census
-from .pool_model import EAGER, LISTING, SESSION, Plan, Pool, PoolModel, Use, usable_cpus
-from .settings import INTER, INTRA, ThreadSettings, Wish
+from .new_threads import NewThreads
+from .pool_model import EAGER, LISTING, SESSION, Plan, PoolModel, PoolState, Use, usable_cpus
+from .settings import INTER, INTRA, ThreadRequestState, ThreadSettings
 
 MAX_DISTINCT_CALLS = 100
 # Creating pools takes milliseconds. Past this, going on matters more than an exact count.
@@ -26,10 +26,10 @@ _AREA = "threads"
 
 class Creation(NamedTuple):
     trigger: str
-    site: Site
+    site: Frames
     config: Any
     plan: Plan
-    census: Census | None
+    new_threads: NewThreads | None
     has_turn: bool
 
 
@@ -44,7 +44,7 @@ class Pools:
         # Two threads that open sessions at once take turns, so that each pool has one known creator.
         self._turn = RLock()
         # Where the runtime started; None until it has.
-        self.started_at: Site | None = None
+        self.started_at: Frames | None = None
         self.first_config: Any = None
         self._inherited = False
         agent.after_fork.append(self._enter_child)
@@ -101,20 +101,20 @@ class Pools:
         asked = {INTRA: config.intra_op_parallelism_threads, INTER: config.inter_op_parallelism_threads}
         explicit = {
             role: (from_context and self._settings.through_api.get(role))
-            or Wish("config", f"{role}_op_parallelism_threads={size}", size, site)
+            or ThreadRequestState("config", f"{role}_op_parallelism_threads={size}", size, site)
             for role, size in asked.items()
             if size
         }
         listed = [(pool.num_threads, pool.global_name) for pool in config.session_inter_op_thread_pool]
-        wishes = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
-        key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, wishes))
+        requests = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
+        key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, requests))
         if self._inherited or key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
             return None
         self._seen.add(key)
         has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
         try:
             plan = self._model.plan(trigger, config, explicit)
-            return Creation(trigger, site, config, plan, _start_census() if plan.new else None, has_turn)
+            return Creation(trigger, site, config, plan, _watch_new_threads() if plan.new else None, has_turn)
         except BaseException:
             self._end_turn(has_turn)
             raise
@@ -136,8 +136,8 @@ class Pools:
     def _failed(self, creation: Creation, _: BaseException) -> None:
         self._end_turn(creation.has_turn)
         self._seen.clear()
-        if creation.census is not None:
-            creation.census.finish(None)
+        if creation.new_threads is not None:
+            creation.new_threads.finish(None)
 
     def _end_turn(self, has_turn: bool) -> None:
         if has_turn:
@@ -155,46 +155,46 @@ class Pools:
             idle = internals.idle_threads(creation.trigger == LISTING, intra is not None, first_session, configured)
             return idle + sum(pool.size or 0 for pool in pools)
 
-        threads, named = creation.census.finish(expected()) if creation.census else ([], [])
-        agrees = creation.census is not None and len(threads) == expected()
+        threads, named = creation.new_threads.finish(expected()) if creation.new_threads else ([], [])
+        agrees = creation.new_threads is not None and len(threads) == expected()
         if intra is not None:
             intra.measured = agrees
             if not agrees and self._model.has_one_intra_pool:
                 self._probe(intra)
-        if len(others) == 1 and not agrees and creation.census is not None:
+        if len(others) == 1 and not agrees and creation.new_threads is not None:
             if named and (intra is None or intra.measured):
                 others[0].size, others[0].measured = len(named), True
             elif intra is not None and len(threads) == expected() - (intra.size or 0):
                 others[0].measured = True
-        if intra is not None and creation.census is not None and len(threads) < expected():
+        if intra is not None and creation.new_threads is not None and len(threads) < expected():
             # Something that is not observed, such as a server, had made it already.
             intra.seen_made = False
-        agrees = creation.census is not None and len(threads) == expected()
+        agrees = creation.new_threads is not None and len(threads) == expected()
         if intra is not None and intra.seen_made:
             intra.thread_ids = threads[: intra.size]
         for pool in reversed(others):
             pool.measured |= agrees
             pool.thread_ids, threads = threads[-(pool.size or 1) :], threads[: -(pool.size or 1)]
 
-    def _probe(self, pool: Pool) -> None:
+    def _probe(self, pool: PoolState) -> None:
         with self._agent.unobserved():
             size = self._agent.attempt(_AREA, measure_intra_op_pool)
         if size is not None:
             pool.size, pool.measured = size, True
 
-    def _record_pool(self, pool: Pool, trigger: str | None, site: Site) -> None:
+    def _record_pool(self, pool: PoolState, trigger: str | None, site: Frames) -> None:
         pool.number = next(self._numbers)
         if pool.shared_as:
             self._model.shared[pool.shared_as] = pool
-        wish = pool.wish if pool.seen_made else None
+        request = pool.request if pool.seen_made else None
         self._agent.writer.event(
             "pool",
             number=pool.number,
             pool=pool.kind,
             size=pool.size,
             measured=pool.measured,
-            requested=wish and wish.size,
-            source=wish.source if wish else "default" if pool.seen_made else "unknown",
+            requested=request and request.size,
+            source=request.source if request else "default" if pool.seen_made else "unknown",
             trigger=trigger if pool.seen_made else None,
             stack=self._agent.stack(site if pool.seen_made else ()),
             thread_ids=pool.thread_ids,
@@ -202,23 +202,23 @@ class Pools:
         )
 
     def _record_use(self, use: Use, creation: Creation) -> None:
-        variable, wish = self._settings.from_variable(use.role), use.wish
-        if wish is not None and wish.source == "config":
-            wish = wish._replace(site=creation.site)
+        variable, request = self._settings.from_variable(use.role), use.request
+        if request is not None and request.source == "config":
+            request = request._replace(site=creation.site)
         self._agent.writer.event(
             "pool-use",
             role=use.role,
             pool=use.pool and use.pool.number,
             trigger=creation.trigger,
             stack=self._agent.stack(creation.site),
-            wish=self._settings.describe(wish),
-            overridden=self._settings.describe(variable if wish and wish.source != "environment" else None),
+            wish=self._settings.describe(request),
+            overridden=self._settings.describe(variable if request and request.source != "environment" else None),
             per_session_threads=creation.config.use_per_session_threads,
         )
 
 
-def _start_census() -> Census | None:
+def _watch_new_threads() -> NewThreads | None:
     try:
-        return Census()
+        return NewThreads()
     except OSError:
         return None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...recording.variables import INTER_VARIABLE, INTRA_VARIABLE
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Site
+from ..core.callsites import Frames
 from ..core.environment import Environment
 
 INTRA, INTER = "intra", "inter"
@@ -16,11 +16,11 @@ VARIABLES = {INTRA: INTRA_VARIABLE, INTER: INTER_VARIABLE}
 MAX_SETTINGS = 50
 
 
-class Wish(NamedTuple):
+class ThreadRequestState(NamedTuple):
     source: str
     text: str
     size: int | None
-    site: Site
+    site: Frames
 
 
 class ThreadSettings:
@@ -28,7 +28,7 @@ class ThreadSettings:
         self._agent = agent
         self._environment = environment
         self._recorded = 0
-        self.through_api: dict[str, Wish] = {}
+        self.through_api: dict[str, ThreadRequestState] = {}
         for role, point in ((INTRA, internals.SET_INTRA_THREADS), (INTER, internals.SET_INTER_THREADS)):
             agent.hooks.around(point, lambda _, size, role=role: (role, size), self._set)
         environment.listen(tuple(VARIABLES.values()), self._variable_set)
@@ -41,19 +41,28 @@ class ThreadSettings:
             if size:
                 self.through_api[role] = _through_api(role, size, ())
 
-    def from_variable(self, role: str) -> Wish | None:
+    def from_variable(self, role: str) -> ThreadRequestState | None:
         name = VARIABLES[role]
         text = os.environ.get(name, "").strip()
         try:
             size = int(text or 0)
         except ValueError:
             size = None
-        return None if size == 0 else Wish("environment", f"{name}={text}", size, self._environment.site_of(name))
+        return (
+            None
+            if size == 0
+            else ThreadRequestState("environment", f"{name}={text}", size, self._environment.site_of(name))
+        )
 
-    def describe(self, wish: Wish | None) -> dict[str, Any] | None:
-        if wish is None:
+    def describe(self, request: ThreadRequestState | None) -> dict[str, Any] | None:
+        if request is None:
             return None
-        return {"source": wish.source, "text": wish.text, "size": wish.size, "stack": self._agent.stack(wish.site)}
+        return {
+            "source": request.source,
+            "text": request.text,
+            "size": request.size,
+            "stack": self._agent.stack(request.site),
+        }
 
     def _set(self, setting: tuple[str, Any], _: None) -> None:
         role, size = setting
@@ -66,11 +75,11 @@ class ThreadSettings:
         role = INTRA if name == VARIABLES[INTRA] else INTER
         self._record(role, self.from_variable(role))
 
-    def _record(self, role: str, wish: Wish | None) -> None:
+    def _record(self, role: str, request: ThreadRequestState | None) -> None:
         self._recorded += 1
-        if wish is not None and self._recorded <= MAX_SETTINGS:
-            self._agent.writer.event("thread-setting", role=role, wish=self.describe(wish))
+        if request is not None and self._recorded <= MAX_SETTINGS:
+            self._agent.writer.event("thread-setting", role=role, wish=self.describe(request))
 
 
-def _through_api(role: str, size: int, site: Site) -> Wish:
-    return Wish("tf.config.threading", f"set_{role}_op_parallelism_threads({size})", int(size), site)
+def _through_api(role: str, size: int, site: Frames) -> ThreadRequestState:
+    return ThreadRequestState("tf.config.threading", f"set_{role}_op_parallelism_threads({size})", int(size), site)
