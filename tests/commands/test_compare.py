@@ -3,7 +3,7 @@
 import shutil
 
 from tfdoctor.recording.events.base import Frame
-from tfdoctor.recording.events.sessions import IdleRun, SessionSite
+from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 
 from ..support.harness import ROOT, ask, diagnose, tfdoctor
 from ..support.synthetic import launch, saved, stream
@@ -25,8 +25,8 @@ def test_a_fix_and_its_reverse(tmp_path):
 
 def test_a_finding_that_moved_is_left_and_one_that_went_unseen_is_not_gone(tmp_path):
     def run(name, *lines, version="2.22.0"):
-        idle = [IdleRun(stack=(Frame("a.py", line, "f", source),), runs=9) for line, source in lines]
-        return saved(tmp_path / name, launch(*[stream(SessionSite(site=1), *idle)] * bool(version)))
+        idle = [FetchIsFeed(stack=(Frame("a.py", line, "f", source),), runs=9) for line, source in lines]
+        return saved(tmp_path / name, launch(*[stream(SessionSite(site_number=1), *idle)] * bool(version)))
 
     before = run("before", (3, "one()"), (4, "two()"))
     rows = ask("compare", before, run("after", (9, "two()"))).rows("finding_changes")

@@ -8,7 +8,7 @@ import pytest
 
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import UncaughtError
-from tfdoctor.recording.events.sessions import IdleRun, SessionSite
+from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 
 from ..support.harness import V1, diagnose, execute, tfdoctor, unavailable, write
 from ..support.synthetic import launch, saved, stream
@@ -53,7 +53,7 @@ def test_findings_come_first_and_the_run_is_plotted(browse, standin, tmp_path):
 
 def test_the_users_text_stays_text(browse, tmp_path):
     stack = (Frame(f"/{HOSTILE}.py", 1, HOSTILE, HOSTILE),)
-    events = [SessionSite(site=1, stack=stack), IdleRun(stack=stack, tensors=[HOSTILE], runs=9)]
+    events = [SessionSite(site_number=1, stack=stack), FetchIsFeed(stack=stack, tensors=[HOSTILE], runs=9)]
     error = UncaughtError(error="AttributeError", message=HOSTILE, old_name=HOSTILE, stack=stack)
     page = browse(saved(tmp_path / "run", launch(stream(*events, error, host=HOSTILE), command=[HOSTILE])))
     elements = set(re.findall(r"<(\w+)", re.sub(r'title="[^"]*"', "", page)))

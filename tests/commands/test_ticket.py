@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tfdoctor.diagnosis.engine import diagnose as diagnose_recording
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import UncaughtError
-from tfdoctor.recording.events.sessions import IdleRun, SessionSite
+from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 from tfdoctor.recording.model import Recording, UnusableInput
 from tfdoctor.reporter.formats import FORMATS, render
 from tfdoctor.reporter.style import Style
@@ -118,8 +118,8 @@ def test_with_no_run_and_no_tensorflow_it_holds_the_probes(tmp_path):
 
 
 def test_no_source_and_the_size_of_the_issue(tmp_path):
-    runs = [IdleRun(stack=at(line), tensors=["x" * 150], runs=9) for line in range(1, 400)]
-    one = launch(stream(SessionSite(site=1), *runs), command=["python", "-c", "my_own_code()"])
+    runs = [FetchIsFeed(stack=at(line), tensors=["x" * 150], runs=9) for line in range(1, 400)]
+    one = launch(stream(SessionSite(site_number=1), *runs), command=["python", "-c", "my_own_code()"])
     ticket = make_ticket(tmp_path / "t.zip", [one], (), source=False, masking=True)
     assert len(ticket.report.findings) == 399 and len(ticket.issue) < 65_536 and "more findings" in ticket.issue
     assert "code_on_line" not in all_bytes(tmp_path / "t.zip") and "my_own_code" not in all_bytes(tmp_path / "t.zip")

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tfdoctor.probes import cgroups
-from tfdoctor.probes.live_process import look_at
+from tfdoctor.probes.live_process import observe_process
 from tfdoctor.probes.machine import read_machine
 from tfdoctor.recording.model import UnusableInput
 
@@ -84,7 +84,7 @@ def test_a_process_of_another_user(monkeypatch):
 
     monkeypatch.setattr(psutil.Process, "environ", deny)
     with pytest.raises(UnusableInput, match="not yours to read"):
-        look_at(os.getpid())
+        observe_process(os.getpid())
 
 
 def test_a_card_and_a_container_show_in_the_file_system(tmp_path):

@@ -11,7 +11,7 @@ from tfdoctor.diagnosis import units
 from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import Fault
-from tfdoctor.recording.events.sessions import IdleRun, SessionGroup, SessionSite
+from tfdoctor.recording.events.sessions import FetchIsFeed, SessionGroup, SessionSite
 from tfdoctor.recording.model import Recording
 from tfdoctor.reporter.formats import render
 from tfdoctor.reporter.phrases import sparkline
@@ -28,7 +28,11 @@ HOSTILE = st.lists(
 
 def report_with(text):
     stack = (Frame(text, 1, text, text),)
-    events = [SessionSite(site=1, stack=stack), SessionGroup(site=1, graph=1), IdleRun(stack=stack, tensors=[text])]
+    events = [
+        SessionSite(site_number=1, stack=stack),
+        SessionGroup(site_number=1, graph=1),
+        FetchIsFeed(stack=stack, tensors=[text]),
+    ]
     return diagnose(Recording([launch(stream(*events, Fault(area="feeds", reason=text)), command=[text])]))
 
 
@@ -53,7 +57,7 @@ def test_the_users_text_adds_no_markup_to_markdown(text):
 
 
 def test_a_healthy_report_is_a_few_lines():
-    text = render(diagnose(Recording([launch(stream(SessionSite(site=1)))])), "text", Style())
+    text = render(diagnose(Recording([launch(stream(SessionSite(site_number=1)))])), "text", Style())
     assert text.startswith("tfdoctor: no problems found")
     assert len(text.splitlines()) <= 4
 

@@ -21,7 +21,7 @@ STEADY_SECONDS = 1.0
 TREND_SECONDS = (3.0, 60.0)
 
 
-class Meanwhile:
+class LiveReport:
     def __init__(self, output: Output, duration: float | None, live: bool, deliver: Callable[[Report], None]) -> None:
         self._output = output
         self._deliver = deliver

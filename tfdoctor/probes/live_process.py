@@ -17,7 +17,7 @@ WATCH_SECONDS = 1.0
 BUSY_CORES = 0.05
 
 
-def look_at(pid: int) -> list[Event]:
+def observe_process(pid: int) -> list[Event]:
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:

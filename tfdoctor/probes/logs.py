@@ -46,15 +46,15 @@ _IMPORT = re.compile(r"tensorflow[\\/]__init__\.py\", line \d+, in <module>")
 
 def read_log(file: BinaryIO, name: str, phrases: Sequence[str]) -> list[Event]:
     """`phrases` are sought anywhere, in messages or out of them."""
-    folder = _Folder(phrases)
+    counter = _MessageCounter(phrases)
     try:
         for piece in pieces(file, name):
-            folder.add(piece)
+            counter.add(piece)
     except (OSError, EOFError, zlib.error) as error:
         raise UnusableInput(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-    if folder.is_empty:
+    if counter.is_empty:
         raise UnusableInput(f"{name} is empty; TensorFlow logs to stderr, so save that too: 2>&1")
-    return folder.finish(name)
+    return counter.finish(name)
 
 
 class _Placements:
@@ -79,7 +79,7 @@ class _Placements:
                 self._after_gpu.add(key)
 
 
-class _Folder:
+class _MessageCounter:
     def __init__(self, phrases: Sequence[str]) -> None:
         self._phrases = phrases
         self._messages: dict[tuple[str, str], LogMessage] = {}

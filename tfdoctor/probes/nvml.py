@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from ..recording.events.devices import Card, Driver, Tenant
+from ..recording.events.devices import Card, Driver, GpuProcess
 
 T = TypeVar("T")
 
@@ -69,7 +69,8 @@ def _card(nvml: Any, index: int, handle: Any) -> Card:
         used_bytes=memory.used if memory else None,
         mig=bool(mig and mig[0]),
         # A process with a context holds something, so 0 is a driver's way of not telling.
-        tenants=processes and [Tenant(entry.pid, entry.usedGpuMemory or None, _name(entry.pid)) for entry in processes],
+        tenants=processes
+        and [GpuProcess(entry.pid, entry.usedGpuMemory or None, _name(entry.pid)) for entry in processes],
     )
 
 

@@ -8,10 +8,10 @@ from tfdoctor.recording.events.devices import (
     DevicesCreated,
     Driver,
     GpuPoint,
+    GpuProcess,
     GpuReading,
     GpuSeries,
     Machine,
-    Tenant,
     TensorflowBuild,
     TensorflowDevice,
     TensorflowDevices,
@@ -47,7 +47,7 @@ def test_what_counts_as_growth(in_use, found):
 
 @pytest.mark.parametrize(
     ("held", "peak", "others", "severities"),
-    [(900, 10, [], ["note"]), (900, 10, [Tenant(7, 50)], ["warning"]), (900, 300, [], []), (300, 10, [], [])],
+    [(900, 10, [], ["note"]), (900, 10, [GpuProcess(7, 50)], ["warning"]), (900, 300, [], []), (300, 10, [], [])],
 )
 def test_what_counts_as_preallocation(held, peak, others, severities):
     reading = GpuReading(

@@ -14,7 +14,7 @@ from tfdoctor.recording.events.sessions import (
 
 from ...support.synthetic import at, judge
 
-SITE = SessionSite(site=1, stack=at(3), opened=1)
+SITE = SessionSite(site_number=1, stack=at(3), opened=1)
 
 
 def growth(line=10, times=100, first=2, last=101, ops=None, **fields):
@@ -70,7 +70,10 @@ def test_lines_in_step_are_one_cause_and_the_costlier_cause_comes_first():
     ],
 )
 def test_churn_and_leak(site, runs, rules):
-    assert judge(SessionSite(site=1, stack=at(3), **site), SessionGroup(site=1, graph=1, runs=runs)).alarms == rules
+    assert (
+        judge(SessionSite(site_number=1, stack=at(3), **site), SessionGroup(site_number=1, graph=1, runs=runs)).alarms
+        == rules
+    )
 
 
 @pytest.mark.parametrize(("mebibytes", "found"), [(15, False), (16, True)])

@@ -5,7 +5,7 @@ import pytest
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.placement import OpsUsed, OpUse
 from tfdoctor.recording.events.process import Setup, StepPoint, Steps, Task
-from tfdoctor.recording.events.sessions import IdleRun, SessionSite
+from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 from tfdoctor.recording.events.threads import CpuPoint, CpuUse, ThreadVariables
 
 from ...support.harness import ask
@@ -52,9 +52,9 @@ def test_what_counts_as_a_difference(odd, items):
 
 def test_a_finding_of_256_workers_stands_once_wherever_their_scripts_lie(tmp_path):
     def idle(number):
-        return IdleRun(stack=(Frame(f"/scratch/{number}/train.py", 5, "", "sess.run(x, {x: 1})"),), runs=9)
+        return FetchIsFeed(stack=(Frame(f"/scratch/{number}/train.py", 5, "", "sess.run(x, {x: 1})"),), runs=9)
 
-    job = saved(tmp_path, *(worker(f"worker:{n}", extra=[SessionSite(site=1), idle(n)]) for n in range(256)))
+    job = saved(tmp_path, *(worker(f"worker:{n}", extra=[SessionSite(site_number=1), idle(n)]) for n in range(256)))
     answer = ask("report", job)
     assert answer.alarms == ["fetch-is-feed"] and len(answer.finding("fetch-is-feed")["processes"]) == 256
     assert [row["task"] for row in answer.rows("processes")] == [f"worker:{n}" for n in range(256)]

@@ -15,7 +15,7 @@ from ...launch.target import Mode, resolve_target
 from ...recording.model import Recording, UnusableInput
 from ...reporter.formats import render
 from ...reporter.style import Style
-from ..live_report import Meanwhile
+from ..live_report import LiveReport
 from ..output import Output, python_option, reporting, writable_file
 from ..program import ProgramCommand, program_argument
 
@@ -61,10 +61,10 @@ def command(
     folder = new_recording(record)
 
     def deliver(report: Report) -> None:
-        _deliver(report, output, meanwhile.printed)
+        _deliver(report, output, live_report.printed)
 
-    meanwhile = Meanwhile(output, duration, live, deliver)
-    launch = supervise(target, folder, lambda: _prepare(output), meanwhile, log_placement=log is not None)
+    live_report = LiveReport(output, duration, live, deliver)
+    launch = supervise(target, folder, lambda: _prepare(output), live_report, log_placement=log is not None)
     if log is not None:
         try:
             write_placement_log(folder, log)

@@ -7,7 +7,7 @@ from ...launch.target import Mode, resolve_target
 from ...launch.tuning import ROUNDS, candidates, tune
 from ...probes.cpus import read_cpu_limits
 from ...probes.interpreter import choose_interpreter
-from ...probes.live_process import look_at
+from ...probes.live_process import observe_process
 from ...recording.manifest import probed
 from ...recording.model import Launch, UnusableInput
 from ..output import Output, python_option, reporting
@@ -59,7 +59,7 @@ def command(
     if tuning:
         output.finish(_tune(mode, program, python, budget))
     elif pid:
-        output.finish(probed("pid", None, look_at(pid)))
+        output.finish(probed("pid", None, observe_process(pid)))
     else:
         output.finish(survey_pools(choose_interpreter(python), intra, inter))
 

@@ -1,6 +1,6 @@
 """What the rules and tables about GPU memory share."""
 
-from ...recording.events.devices import DevicesCreated, GpuReading, GpuSeries, Tenant
+from ...recording.events.devices import DevicesCreated, GpuProcess, GpuReading, GpuSeries
 from ...recording.model import Process, Recording
 from ..catalog import NotApplicable, Unknown
 from ..units import listing, size
@@ -33,7 +33,7 @@ def peak_held(process: Process, series: GpuSeries) -> int | None:
     return max((amount for amount in held if amount is not None), default=None)
 
 
-def describe_tenants(tenants: list[Tenant]) -> str:
+def describe_processes(tenants: list[GpuProcess]) -> str:
     ordered = sorted(tenants, key=lambda tenant: -(tenant.held_bytes or 0))
     return listing(
         [

@@ -30,7 +30,7 @@ Samples = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class Climb:
+class MemoryTrend:
     first_bytes: float
     last_bytes: float
     seconds: float
@@ -68,7 +68,7 @@ def after_set_up(process: Process, samples: Samples) -> Samples:
     return [sample for sample in samples if start < sample[0] and (ended is None or sample[0] < ended.time)]
 
 
-def find_climb(samples: Samples, steps: Steps | None) -> Climb | None:
+def find_trend(samples: Samples, steps: Steps | None) -> MemoryTrend | None:
     """`samples` are (time, bytes). The climb must last until the loop, or else the samples, end."""
     if steps:
         first = next(point for point in steps.points if point.step >= WARM_UP_SHARE * steps.points[-1].step)
@@ -91,7 +91,7 @@ def find_climb(samples: Samples, steps: Steps | None) -> Climb | None:
     if _has_levelled_off(samples[edges[0] : edges[-1]], STAIR * rise):
         return None
     gained = rise * WINDOWS
-    return Climb(
+    return MemoryTrend(
         first_bytes=floors[0],
         last_bytes=windows[-1][-1][1],
         seconds=end - start,

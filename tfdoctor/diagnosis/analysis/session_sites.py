@@ -38,7 +38,9 @@ class SiteTotals:
 
 def session_sites(recording: Recording) -> Iterator[SiteTotals]:
     for process, site in recording.each(SessionSite):
-        yield SiteTotals(process, site, [group for group in process.all(SessionGroup) if group.site == site.site])
+        yield SiteTotals(
+            process, site, [group for group in process.all(SessionGroup) if group.site_number == site.site_number]
+        )
 
 
 def require_sessions(recording: Recording) -> None:

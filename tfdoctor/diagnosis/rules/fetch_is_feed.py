@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...recording.events.sessions import IdleRun
+from ...recording.events.sessions import FetchIsFeed
 from ...recording.model import Recording
 from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
@@ -19,7 +19,7 @@ for both the placeholder and the result.
 
 def check(recording: Recording) -> Iterator[Finding]:
     require_sessions(recording)
-    for process, run in recording.each(IdleRun):
+    for process, run in recording.each(FetchIsFeed):
         yield Finding(
             "warning",
             "this run fetches only what it feeds, so nothing executes",

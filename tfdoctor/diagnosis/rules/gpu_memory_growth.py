@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import GpuSeries
 from ...recording.model import Recording
 from ..analysis.gpu_memory import readings_of, require_figure, require_gpu
-from ..analysis.memory_trend import after_set_up, find_climb
+from ..analysis.memory_trend import after_set_up, find_trend
 from ..analysis.steps import main_steps
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -33,25 +33,25 @@ def check(recording: Recording) -> Iterator[Finding]:
         samples = [(point.time, point.allocator_bytes) for point in series.points if point.allocator_bytes is not None]
         steps = main_steps(process)
         # The last sample is from the exit, after the script may have let everything go.
-        climb = find_climb(samples[:-1] if steps else after_set_up(process, samples[:-1]), steps)
+        trend = find_trend(samples[:-1] if steps else after_set_up(process, samples[:-1]), steps)
         if (
-            not climb
-            or climb.gained_bytes < MIN_GAINED_BYTES
-            or (not steps and climb.seconds < MIN_SECONDS_WITHOUT_STEPS)
+            not trend
+            or trend.gained_bytes < MIN_GAINED_BYTES
+            or (not steps and trend.seconds < MIN_SECONDS_WITHOUT_STEPS)
         ):
             continue
-        facts = [Fact("in use", f"{size(climb.first_bytes)} -> {size(climb.last_bytes)}", climb.curve)]
+        facts = [Fact("in use", f"{size(trend.first_bytes)} -> {size(trend.last_bytes)}", trend.curve)]
         total = next(
             (one.card_total_bytes for one in readings_of(process, series.device) if one.card_total_bytes), None
         )
-        left = max(total - climb.last_bytes, 0) / climb.per_second_bytes if total else None
+        left = max(total - trend.last_bytes, 0) / trend.per_second_bytes if total else None
         if left is not None:
             facts.append(Fact("full in", f"at most {duration(left)} more at this rate"))
         yield Finding(
             "warning",
-            f"memory in use on {series.device} climbs by {climb.rate}",
+            f"memory in use on {series.device} climbs by {trend.rate}",
             fix="look for a list or dict that keeps tensors from each step, and keep x.numpy() or float(x) instead",
-            evidence={"device": series.device, **climb.evidence, "left_seconds": left},
+            evidence={"device": series.device, **trend.evidence, "left_seconds": left},
             facts=facts,
             processes=[process.id],
             cause=series.device,

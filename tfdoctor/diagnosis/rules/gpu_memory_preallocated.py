@@ -4,7 +4,7 @@ from ...recording.events.devices import GpuSeries
 from ...recording.events.sessions import SessionSite
 from ...recording.model import Recording
 from ..analysis.gpu_memory import (
-    describe_tenants,
+    describe_processes,
     growth_snippet,
     peak_held,
     peak_in_use,
@@ -63,7 +63,7 @@ def check(recording: Recording) -> Iterator[Finding]:
                 "device_total_bytes": total,
                 "other_pids": [tenant.pid for tenant in others],
             },
-            facts=[Fact("also on the card", describe_tenants(others))] if others else [],
+            facts=[Fact("also on the card", describe_processes(others))] if others else [],
             processes=[process.id],
         )
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import GpuReading
 from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Process, Recording
-from ..analysis.gpu_memory import describe_tenants, require_gpu
+from ..analysis.gpu_memory import describe_processes, require_gpu
 from ..catalog import Rule
 from ..knowledge import allocation_errors
 from ..types import Fact, Finding, Related
@@ -68,7 +68,7 @@ def _finding(process: Process, failure: OpFailure, reading: GpuReading | None) -
     }
     facts += [Fact(label, size(amount)) for label, amount in figures.items() if amount is not None]
     if others or reading.reason:
-        facts.append(Fact("others", describe_tenants(others) or f"unknown: {reading.reason}"))
+        facts.append(Fact("others", describe_processes(others) or f"unknown: {reading.reason}"))
     crowded = (held_by_others or 0) >= CROWDED_SHARE * (reading.card_total_bytes or float("inf"))
     uncaught = process.last(UncaughtError)
     return Finding(

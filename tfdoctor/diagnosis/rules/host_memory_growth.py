@@ -4,7 +4,7 @@ from ...recording.events.pipelines import Pipeline
 from ...recording.events.process import MemoryUse
 from ...recording.events.threads import Pool
 from ...recording.model import Process, Recording
-from ..analysis.memory_trend import Climb, after_set_up, find_climb
+from ..analysis.memory_trend import MemoryTrend, after_set_up, find_trend
 from ..analysis.steps import main_steps
 from ..catalog import Rule, Unknown
 from ..types import Fact, Finding
@@ -35,24 +35,24 @@ def check(recording: Recording) -> Iterator[Finding]:
     if not sampled:
         raise Unknown("no process's memory was sampled")
     for process, use in sampled:
-        if climb := _climb(process, use):
-            yield _finding(process, use, climb)
+        if trend := _trend(process, use):
+            yield _finding(process, use, trend)
 
 
-def _climb(process: Process, use: MemoryUse) -> Climb | None:
+def _trend(process: Process, use: MemoryUse) -> MemoryTrend | None:
     samples = [(point.time, float(point.resident_bytes)) for point in use.points]
     steps = main_steps(process)
-    climb = find_climb(samples, steps) if steps else None
-    if climb and climb.gained_bytes >= MIN_GAINED_BYTES:
-        return climb
-    climb = find_climb(after_set_up(process, samples), None) if process.all(Pool) else None
-    lasting = climb and climb.gained_bytes >= MIN_GAINED_BYTES and climb.seconds >= MIN_SECONDS_WITHOUT_STEPS
-    return climb if lasting else None
+    trend = find_trend(samples, steps) if steps else None
+    if trend and trend.gained_bytes >= MIN_GAINED_BYTES:
+        return trend
+    trend = find_trend(after_set_up(process, samples), None) if process.all(Pool) else None
+    lasting = trend and trend.gained_bytes >= MIN_GAINED_BYTES and trend.seconds >= MIN_SECONDS_WITHOUT_STEPS
+    return trend if lasting else None
 
 
-def _finding(process: Process, use: MemoryUse, climb: Climb) -> Finding:
-    facts = [Fact("memory", f"{size(climb.first_bytes)} -> {size(climb.last_bytes)}", climb.curve)]
-    left = None if use.available_bytes is None else use.available_bytes / climb.per_second_bytes
+def _finding(process: Process, use: MemoryUse, trend: MemoryTrend) -> Finding:
+    facts = [Fact("memory", f"{size(trend.first_bytes)} -> {size(trend.last_bytes)}", trend.curve)]
+    left = None if use.available_bytes is None else use.available_bytes / trend.per_second_bytes
     if left is not None:
         facts.append(
             Fact("time left", f"{duration(left)}, until the {size(use.available_bytes or 0)} that are free run out")
@@ -63,11 +63,11 @@ def _finding(process: Process, use: MemoryUse, climb: Climb) -> Finding:
     )
     return Finding(
         "note" if caching else "warning",
-        f"the process's memory climbs by {climb.rate}",
+        f"the process's memory climbs by {trend.rate}",
         fix="nothing, if the data fits: cache() fills during the first pass; to keep it on disk, give it a file name"
         if caching
         else "look for a list or dict that keeps something from each step; keep plain numbers, or write to disk",
-        evidence={**climb.evidence, "left_seconds": left},
+        evidence={**trend.evidence, "left_seconds": left},
         facts=facts,
         processes=[process.id],
         explained_by=_CAUSES,

@@ -39,11 +39,11 @@ _MOMENTS = {
 
 def check(recording: Recording) -> Iterator[Finding]:
     for process, late in recording.each(LateSetting):
-        if not (late.variable and _has_heirs(recording, process, late)):
+        if not (late.variable and _starts_children(recording, process, late)):
             yield _finding(process, late)
 
 
-def _has_heirs(recording: Recording, process: Process, late: LateSetting) -> bool:
+def _starts_children(recording: Recording, process: Process, late: LateSetting) -> bool:
     return late.later_programs > 0 or any(
         other.start.parent_pid == process.start.pid and other.start.time > late.time and not other.start.forked
         for other in recording.processes

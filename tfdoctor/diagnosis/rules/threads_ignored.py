@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from ...recording.events.install import ProbeFailed
-from ...recording.events.threads import Pool, PoolUse, ThreadSetting, ThreadVariables, Wish
+from ...recording.events.threads import Pool, PoolUse, ThreadRequest, ThreadSetting, ThreadVariables
 from ...recording.model import Process, Recording
 from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding, Related
@@ -79,7 +79,7 @@ def _meant_for_children(recording: Recording, parent: Process, setting: ThreadSe
     )
 
 
-def _finding(process: Process, role: str, wish: Wish, pool: Pool, use: PoolUse | None) -> Finding:
+def _finding(process: Process, role: str, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> Finding:
     size = wish.size or 0
     asked = f"{count(size, f'{role}-op thread')} asked for, but" if size > 0 else f"{wish.text} is ignored, and"
     related = [
@@ -107,7 +107,7 @@ def _finding(process: Process, role: str, wish: Wish, pool: Pool, use: PoolUse |
     )
 
 
-def _cure(role: str, wish: Wish, pool: Pool, use: PoolUse | None) -> str:
+def _cure(role: str, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> str:
     variable = f"TF_NUM_{role.upper()}OP_THREADS={wish.size}"
     if wish.size is None or wish.size < 0:
         return "give a positive whole number; -1, for the calling thread, works only for a session on the shared pool"

@@ -14,7 +14,7 @@ from ...recording.events.devices import (
 )
 from ...recording.events.install import ProbeFailed
 from ...recording.model import Recording, Stream
-from ..analysis.gpu_memory import describe_tenants
+from ..analysis.gpu_memory import describe_processes
 from ..catalog import TableMaker
 from ..types import Row
 
@@ -59,7 +59,7 @@ def _row(device: TensorflowDevice | None, card: Card | None, driver: Driver | No
         "pci_bus_id": (card and card.pci_bus_id) or (device and device.pci_bus_id),
         "uuid": card and card.uuid,
         "mig": card and card.mig,
-        "tenants": card and card.tenants and describe_tenants(card.tenants),
+        "tenants": card and card.tenants and describe_processes(card.tenants),
         "tenant_pids": None if card is None or card.tenants is None else [tenant.pid for tenant in card.tenants],
     }
 

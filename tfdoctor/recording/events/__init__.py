@@ -1,4 +1,4 @@
-"""The typed form of every event. A kind's name is its class's name in kebab case."""
+"""The typed form of every event. A kind's name is its class's name in kebab case, unless the class gives a `tag`."""
 
 from . import devices, functions, install, logs, models, pipelines, placement, process, sessions, threads
 from .base import Event

@@ -20,7 +20,7 @@ class DevicesCreated(Event, kw_only=True):
         return any(device.startswith("GPU") for device in self.devices)
 
 
-class Tenant(Struct):
+class GpuProcess(Struct):
     pid: int
     held_bytes: int | None = None
     name: str | None = None
@@ -40,7 +40,7 @@ class GpuReading(Event, kw_only=True):
     card_used_bytes: int | None = None
     card_total_bytes: int | None = None
     # None where NVML cannot tell this process from the others.
-    others: list[Tenant] | None = None
+    others: list[GpuProcess] | None = None
     pci_bus_id: str | None = None
     reason: str | None = None
 
@@ -66,7 +66,7 @@ class Card(Struct, kw_only=True):
     total_bytes: int | None = None
     used_bytes: int | None = None
     mig: bool = False
-    tenants: list[Tenant] | None = None
+    tenants: list[GpuProcess] | None = None
 
 
 class Driver(Event, kw_only=True):

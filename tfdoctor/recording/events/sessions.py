@@ -1,6 +1,6 @@
 """Events about graphs and sessions. Graph and site numbers are local to a process."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .base import Event, Stack
 
@@ -41,7 +41,7 @@ class GraphGrowth(Event, kw_only=True):
 class SessionSite(Event, kw_only=True):
     """A line that opens sessions."""
 
-    site: int
+    site_number: int = field(name="site")
     stack: Stack = ()
     # A wrapper such as MonitoredSession opened them, and makes runs of its own.
     managed: bool = False
@@ -59,7 +59,7 @@ class SessionSite(Event, kw_only=True):
 class SessionGroup(Event, kw_only=True):
     """The sessions of one site on one graph, or on all its further graphs if `graph` is None."""
 
-    site: int
+    site_number: int = field(name="site")
     graph: int | None
     count: int = 0
     runs: int = 0
@@ -90,7 +90,7 @@ class RepeatedFeed(Event, kw_only=True):
     graph_runs: int = 0
 
 
-class IdleRun(Event, kw_only=True):
+class FetchIsFeed(Event, kw_only=True, tag="idle-run"):
     """Runs that fetched only what they were fed."""
 
     stack: Stack = ()

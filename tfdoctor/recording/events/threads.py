@@ -23,7 +23,7 @@ class Pool(Event, kw_only=True):
     cpus: list[int] = []
 
 
-class Wish(Struct, kw_only=True):
+class ThreadRequest(Struct, kw_only=True):
     """The setting that ought to decide one pool, as the user would reckon."""
 
     source: str
@@ -39,9 +39,9 @@ class PoolUse(Event, kw_only=True):
     pool: int | None
     trigger: str
     stack: Stack = ()
-    wish: Wish | None = None
+    wish: ThreadRequest | None = None
     # A variable that an explicit setting took precedence over.
-    overridden: Wish | None = None
+    overridden: ThreadRequest | None = None
     per_session_threads: bool = False
 
 
@@ -49,7 +49,7 @@ class ThreadSetting(Event, kw_only=True):
     """The script set a pool size through tf.config.threading or the environment."""
 
     role: str
-    wish: Wish
+    wish: ThreadRequest
 
 
 class ThreadVariables(Event, kw_only=True):
