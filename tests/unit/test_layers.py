@@ -18,11 +18,12 @@ MAY_IMPORT = {
         "recording.writer",
         "recording.settings",
         "recording.variables",
+        "recording.vocabulary",
     },
     "probes": {"recording"},
     "launch": {"recording", "probes"},
     "diagnosis": {"recording"},
-    "reporter": {"diagnosis.types", "diagnosis.units"},
+    "reporter": {"recording.vocabulary", "diagnosis.types", "diagnosis.units"},
     "inprocess": {"recording", "agent", "probes", "launch", "diagnosis", "reporter"},
     "ticket": {"recording", "diagnosis", "reporter"},
     "cli": {"recording", "probes", "launch", "diagnosis", "reporter", "ticket"},
@@ -31,7 +32,16 @@ IN_THE_SCRIPT = [
     PACKAGE / "__init__.py",
     *(
         PACKAGE / "recording" / name
-        for name in ("__init__.py", "layout.py", "protos.py", "secrets.py", "writer.py", "settings.py", "variables.py")
+        for name in (
+            "__init__.py",
+            "layout.py",
+            "protos.py",
+            "secrets.py",
+            "writer.py",
+            "settings.py",
+            "variables.py",
+            "vocabulary.py",
+        )
     ),
     *(PACKAGE / "agent").rglob("*.py"),
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..recording.vocabulary import Area
 from .core.agent import Agent
 from .core.environment import Environment
 from .core.imports import ImportWatcher
@@ -52,8 +53,8 @@ def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_a
     LateSettings(agent, environment, pools, runtime)
     last_line = LastLine(agent, steps)
     agent.begin()
-    agent.attempt("crashes", last_line.note)
+    agent.attempt(Area.CRASHES, last_line.note)
     if agent.came_late:
-        agent.attempt("devices", runtime.catch_up)
-        agent.attempt("threads", pools.catch_up)
+        agent.attempt(Area.DEVICES, runtime.catch_up)
+        agent.attempt(Area.THREADS, pools.catch_up)
     return agent

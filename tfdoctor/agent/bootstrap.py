@@ -8,6 +8,7 @@ import sys
 
 from ..recording import layout
 from ..recording.settings import DRIVER_SOCKET_VARIABLE, FOLDER_VARIABLE
+from ..recording.vocabulary import Area
 from .core.imports import ImportWatcher
 
 TYPE_CHECKING = False  # typing is slow to import, and this runs in every interpreter
@@ -33,7 +34,7 @@ def arm() -> None:
 
         agent = start()
         atexit.register(agent.finish)
-        agent.attempt("crashes", CrashDump(agent).arm)
+        agent.attempt(Area.CRASHES, CrashDump(agent).arm)
 
     def explain_absence() -> None:
         error = getattr(sys, "last_value", None)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..recording.events.threads import CpuLimits, LiveProcess, Pool, Trial
 from ..recording.model import Recording
 from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
+from ..recording.vocabulary import PoolKind, Subject
 from .analysis.tuning import DEFAULT, comparable, outcomes, winner
 from .types import Advice
 from .units import count, duration, place
@@ -26,12 +27,14 @@ def data_limit_lines(cores: int) -> list[str]:
 
 
 def thread_advice(recording: Recording) -> Iterator[Advice]:
-    if found := recording.probed("tune"):
+    if found := recording.probed(Subject.TUNE):
         yield from _after_tuning(found.all(Trial))
-    elif (found := recording.probed("pid")) and (live := found.last(LiveProcess)):
+    elif (found := recording.probed(Subject.PID)) and (live := found.last(LiveProcess)):
         yield from _about_live(live)
-    elif recording.subjects == {"threads"}:
-        asked = [pool.requested for _, pool in recording.each(Pool) if pool.pool == "intra-op" and pool.requested]
+    elif recording.subjects == {Subject.THREADS}:
+        asked = [
+            pool.requested for _, pool in recording.each(Pool) if pool.pool == PoolKind.INTRA_OP and pool.requested
+        ]
         allowed = [limits.allowed for limits in recording.watched(CpuLimits) if limits.allowed]
         cores = max(1, int(next(iter([*asked, *allowed]), 1)))
         yield Advice("tf.data has threads of its own. To limit those of a pipeline:", data_limit_lines(cores))

@@ -6,19 +6,20 @@ from itertools import takewhile
 
 from ..recording.events.process import Fault, TensorflowLoaded
 from ..recording.model import Launch, Recording
+from ..recording.vocabulary import Area, Subject
 
 # Python's one-letter options that may share a word with -I, -E or -S.
 _ISOLATING_OPTION = re.compile(r"-[bBdiOPqsuvx]*([IES])[A-Za-z]*")
 
 
 def why_nothing_was_recorded(recording: Recording) -> str | None:
-    runs = [launch for launch in recording.launches if launch.manifest.subject == "run"]
+    runs = [launch for launch in recording.launches if launch.manifest.subject == Subject.RUN]
     if not runs or recording.has(TensorflowLoaded):
         return None
     return _reason(runs[0])
 
 
-def blind_spot(recording: Recording, areas: Collection[str]) -> str | None:
+def blind_spot(recording: Recording, areas: Collection[Area]) -> str | None:
     for launch in recording.launches:
         for stream in (*launch.streams, launch.watcher):
             for fault in stream.all(Fault):

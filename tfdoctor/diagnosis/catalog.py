@@ -9,6 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 from ..recording.model import Recording, UnusableInput
+from ..recording.vocabulary import Area, Subject
 from .types import Finding, Row
 
 T = TypeVar("T")
@@ -30,11 +31,11 @@ class Rule:
     explanation: str
     check: Callable[[Recording], Iterable[Finding]]
     # The agent's areas that it relies on. A fault in one turns a pass into `unknown`.
-    needs: tuple[str, ...] = ()
+    needs: tuple[Area, ...] = ()
     # Tables to show beside its findings.
     tables: tuple[str, ...] = ()
     # The commands whose facts it judges.
-    subjects: tuple[str, ...] = ("run",)
+    subjects: tuple[Subject, ...] = (Subject.RUN,)
     # It judges a trend, which may yet level off while the program runs.
     is_trend: bool = False
     # How it judges a log. By default, each known message that belongs to it is a finding.
@@ -48,9 +49,9 @@ class TableMaker:
     columns: dict[str, str]
     rows: Callable[[Recording], Iterable[Row]]
     caption: Callable[[Recording], str] = lambda _: ""
-    subjects: tuple[str, ...] = ("run",)
+    subjects: tuple[Subject, ...] = (Subject.RUN,)
     # The commands that always show it.
-    featured_by: tuple[str, ...] = ()
+    featured_by: tuple[Subject, ...] = ()
     # Picks the rows to show without -v.
     brief: Callable[[list[Row]], list[Row]] | None = None
     # Lower comes first.

@@ -6,6 +6,7 @@ from ..recording.events.devices import GpuSeries
 from ..recording.events.functions import TracedFunction
 from ..recording.events.sessions import Graph
 from ..recording.model import Recording
+from ..recording.vocabulary import Subject
 from .analysis.steps import main_steps
 from .engine import diagnose
 from .types import Advice, Finding, Report, Row, Table
@@ -71,7 +72,7 @@ def _step_seconds(recording: Recording) -> float | None:
 
 
 def _run_seconds(recording: Recording) -> float | None:
-    manifests = [launch.manifest for launch in recording.launches if launch.manifest.subject == "run"]
+    manifests = [launch.manifest for launch in recording.launches if launch.manifest.subject == Subject.RUN]
     return max((manifest.ended - manifest.started for manifest in manifests if manifest.ended), default=None)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from ..recording.events.process import TensorflowLoaded, UncaughtError
 from ..recording.model import Launch, Recording
+from ..recording.vocabulary import Subject
 from .advice import thread_advice
 from .analysis.symptoms import known_findings
 from .blind_spots import blind_spot, why_nothing_was_recorded
@@ -20,13 +21,15 @@ from .units import place
 def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
     subjects = recording.subjects
     if len(subjects) > 1:
-        order = sorted(subjects, key=lambda subject: (subject != "run", subject != "env", subject))
+        order = sorted(subjects, key=lambda subject: (subject != Subject.RUN, subject != Subject.ENV, subject))
         parts = [[launch for launch in recording.launches if launch.manifest.subject == subject] for subject in order]
         merged = merge([diagnose(Recording(launches), ignore) for launches in parts])
         merged.findings.sort(key=_worst_first)
         return merged
     rules = (
-        _log_rules() if "logs" in subjects else [one for one in all_rules().values() if subjects & set(one.subjects)]
+        _log_rules()
+        if Subject.LOGS in subjects
+        else [one for one in all_rules().values() if subjects & set(one.subjects)]
     )
     nothing = why_nothing_was_recorded(recording)
     results = [_apply(rule, recording, nothing) for rule in rules]
@@ -42,7 +45,7 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
         if check.rule not in ignore
     ]
     cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
-    probing = "run" not in subjects
+    probing = Subject.RUN not in subjects
     tables = [
         _tabulate(
             maker, recording, featured=maker.name in cited or (probing and bool(subjects & set(maker.featured_by)))
@@ -80,10 +83,14 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
         for finding in findings:
             finding.rule = rule.name
         return _one_per_cause(findings), Check(rule.name, "found")
-    if "logs" in recording.subjects and check.status == "passed":
+    if Subject.LOGS in recording.subjects and check.status == "passed":
         # A log that is silent on a fault does not rule it out.
         return [], Check(rule.name, "not-applicable", "nothing in the log points to it")
-    if rule.needs and "run" in recording.subjects and (reason_unseen := nothing or blind_spot(recording, rule.needs)):
+    if (
+        rule.needs
+        and Subject.RUN in recording.subjects
+        and (reason_unseen := nothing or blind_spot(recording, rule.needs))
+    ):
         check = Check(rule.name, "unknown", reason_unseen)
     return [], check
 

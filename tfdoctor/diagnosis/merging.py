@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..recording.vocabulary import Subject
 from .types import Check, Report, Status, Table
 
 _MOST_TELLING: tuple[Status, ...] = ("found", "unknown", "passed", "not-applicable")
@@ -14,7 +15,7 @@ def merge(reports: list[Report]) -> Report:
     tables: dict[str, Table] = {}
     for report in reports:
         known = {(finding.rule, finding.cause) for finding in merged.findings}
-        of_run = report.runs[0].subject == "run"
+        of_run = report.runs[0].subject == Subject.RUN
         merged.runs += report.runs
         merged.findings += [
             finding if of_run else replace(finding, processes=[])

@@ -20,6 +20,7 @@ from ..launch.watcher import Watcher
 from ..recording.manifest import new_manifest, save_manifest
 from ..recording.model import Recording
 from ..recording.reader import read_launch
+from ..recording.vocabulary import Subject
 from ..reporter.as_json import as_data
 from ..reporter.formats import render
 from ..reporter.style import Style
@@ -48,7 +49,7 @@ class Watch:
 
     def __init__(self, record: str | os.PathLike[str] | None = None) -> None:
         self._requested = None if record is None else Path(record)
-        self._manifest = new_manifest("run", sys.executable)
+        self._manifest = new_manifest(Subject.RUN, sys.executable)
         self._imports = ImportWatcher()
         self._agent: Agent | None = None
         self._services = ExitStack()

@@ -10,6 +10,7 @@ from ..recording.manifest import probed
 from ..recording.model import Launch
 from ..recording.reader import read_launch
 from ..recording.settings import FOLDER_VARIABLE
+from ..recording.vocabulary import Subject
 from .target import Target
 
 
@@ -19,6 +20,6 @@ def survey_pools(python: str, intra: int = 0, inter: int = 0) -> Launch:
         variables = Target([python], python).environment({FOLDER_VARIABLE: folder})
         arguments = (str(intra), str(inter), str(threadpoolctl and threadpoolctl.origin))
         found = run_probe(python, "pools", *arguments, variables=variables)
-        launch = probed("threads", python, [read_cpu_limits(), read_thread_variables(), *found])
+        launch = probed(Subject.THREADS, python, [read_cpu_limits(), read_thread_variables(), *found])
         launch.streams = read_launch(Path(folder), launch.manifest).streams
     return launch

@@ -14,6 +14,7 @@ import psutil
 from ..probes import cgroups
 from ..probes.cpus import cpu_seconds, thread_seconds
 from ..recording import layout
+from ..recording.vocabulary import Area, PoolKind
 from ..recording.writer import Counters, Series, Writer
 
 FIRST_INTERVAL_SECONDS = 0.04
@@ -76,7 +77,7 @@ class _Followed:
                 with suppress(ValueError):
                     pool = json.loads(line)
                     self._pools.update(
-                        dict.fromkeys(pool["thread_ids"], "intra" if pool["pool"] == "intra-op" else "inter")
+                        dict.fromkeys(pool["thread_ids"], "intra" if pool["pool"] == PoolKind.INTRA_OP else "inter")
                     )
                     self._has_started = True
 
@@ -132,7 +133,7 @@ class Sampler:
         try:
             self._sample_until_stopped()
         except Exception as error:
-            self._writer.event("fault", area="sampling", reason=f"sampling failed: {error!r}")
+            self._writer.event("fault", area=Area.SAMPLING, reason=f"sampling failed: {error!r}")
 
     def _sample_until_stopped(self) -> None:
         cpu_due = 0.0
@@ -166,7 +167,7 @@ class Sampler:
     def _follow(self, name: str) -> None:
         if len(self._known) > MAX_PROCESSES + 1:
             if len(self._known) == MAX_PROCESSES + 2:
-                self._writer.event("fault", area="sampling", reason=f"only {MAX_PROCESSES} processes were sampled")
+                self._writer.event("fault", area=Area.SAMPLING, reason=f"only {MAX_PROCESSES} processes were sampled")
             return
         with suppress(psutil.Error, ValueError):
             self._followed.append(_Followed(self._writer, self._folder / name, int(name.partition("-")[0])))

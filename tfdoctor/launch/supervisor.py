@@ -12,6 +12,7 @@ from ..recording.manifest import new_manifest, save_manifest
 from ..recording.model import Launch, Manifest, UnusableInput
 from ..recording.reader import read_launch
 from ..recording.settings import DRIVER_SOCKET_VARIABLE, FOLDER_VARIABLE, PLACEMENT_LOG_VARIABLE
+from ..recording.vocabulary import Subject
 from .driver_service import DriverService
 from .signals import SignalRelay
 from .target import Target
@@ -29,7 +30,7 @@ def supervise(
 
     `meanwhile` gets a reader of the recording so far, and returns the seconds until its next turn, if it wants one.
     """
-    manifest = new_manifest("run", target.python, target.command)
+    manifest = new_manifest(Subject.RUN, target.python, target.command)
     _save(folder, manifest)
     watcher = Watcher(folder)
     with SignalRelay() as relay, DriverService() as driver:

@@ -17,6 +17,7 @@ from ..recording.model import Manifest, Recording, UnusableInput
 from ..recording.reader import read_launch
 from ..recording.settings import FOLDER_VARIABLE
 from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
+from ..recording.vocabulary import PoolKind
 from .target import Target
 
 ROUNDS = 3
@@ -74,7 +75,7 @@ def _try(target: Target, intra: int, inter: int, deadline: float) -> Trial:
     elif status == 0:
         trial.seconds = ended - min(loaded)
     for _, pool in recording.each(Pool):
-        wanted = intra if pool.pool == "intra-op" else inter
+        wanted = intra if pool.pool == PoolKind.INTRA_OP else inter
         if wanted and pool.size != wanted:
             trial.overridden, trial.overridden_at = True, pool.stack
     return trial

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from ..recording.events.base import Event
 from ..recording.events.logs import LoggedOp, LogMessage, LogRead
 from ..recording.model import UnusableInput
+from ..recording.vocabulary import LogLevel
 from .log_text import pieces
 from .tracebacks import user_frames
 
@@ -31,7 +32,8 @@ _BEHIND, _AHEAD = 30_000, 1_000
 # Each begins with fixed text, which makes the search for it fast.
 _NATIVE = re.compile(r"\.(?:cc|h|cpp|py):\d+\] ?")
 _PYTHON = {
-    level[0]: re.compile(rf"{level}:(?:tensorflow:|absl:| (?=All log))") for level in ("INFO", "WARNING", "ERROR")
+    LogLevel(level[0]): re.compile(rf"{level}:(?:tensorflow:|absl:| (?=All log))")
+    for level in ("INFO", "WARNING", "ERROR")
 }
 _EXCEPTIONS = (re.compile("Error: "), re.compile("Exception: "))
 _PLACED = re.compile(r": \((\w{1,80})\):? ?/\S{0,80}?((?:XLA_)?[CGTcgt][Pp][Uu]:\d{1,4})\b")
@@ -118,7 +120,7 @@ class _MessageCounter:
             if match.start() >= end:
                 break
             header = text.rfind(" ", max(match.start() - 300, 0), match.start()) + 1 or match.start()
-            self._count(text[header : match.end()], header, match.end(), "")
+            self._count(text[header : match.end()], header, match.end(), LogLevel.NONE)
         for level, pattern in _PYTHON.items():
             for match in pattern.finditer(text, start):
                 if match.start() < end:
@@ -127,11 +129,11 @@ class _MessageCounter:
             for match in pattern.finditer(text, start):
                 name = text.rfind(" ", max(match.start() - 100, 0), match.start()) + 1 or match.start()
                 if name < match.start() < end:
-                    self._count(text[name : match.end()], name, name, "exception")
+                    self._count(text[name : match.end()], name, name, LogLevel.EXCEPTION)
         for phrase in self._phrases:
             first = text.find(phrase, start, end + len(phrase) - 1)
             if first >= 0:
-                self._count(phrase, first, first, "phrase", text.count(phrase, first, end + len(phrase) - 1))
+                self._count(phrase, first, first, LogLevel.PHRASE, text.count(phrase, first, end + len(phrase) - 1))
         self._scan_placements(end)
 
     def _scan_placements(self, end: int) -> None:
@@ -145,36 +147,38 @@ class _MessageCounter:
             if match.start() < end:
                 self._eager.add(*match.groups())
 
-    def _count(self, source: str, header: int, body: int, level: str, times: int = 1) -> None:
-        variant = "" if level == "phrase" else self._text[body : body + _KEY_LENGTH]
+    def _count(self, source: str, header: int, body: int, level: LogLevel, times: int = 1) -> None:
+        variant = "" if level == LogLevel.PHRASE else self._text[body : body + _KEY_LENGTH]
         message = self._messages.get((source, variant))
         if message is None and self._variants[source] >= MAX_VARIANTS:
             variant = ""
             message = self._messages.get((source, variant))
         if message is not None:
             message.count += times
-        elif len(self._messages) < MAX_MESSAGES or level == "phrase":
+        elif len(self._messages) < MAX_MESSAGES or level == LogLevel.PHRASE:
             self._variants[source] += 1
             self._messages[source, variant] = self._describe(source, header, body, level, times)
         else:
             self._dropped += 1
 
-    def _describe(self, source: str, header: int, body: int, level: str, times: int) -> LogMessage:
+    def _describe(self, source: str, header: int, body: int, level: LogLevel, times: int) -> LogMessage:
         before = self._text[max(header - _BEHIND, 0) : header]
         native = None if level else _LEVEL.search(before[-80:])
         text = _NEXT_HEADER.split(self._text[body : body + MAX_TEXT_LENGTH], 1)[0]
-        traceback = before.rpartition(_TRACEBACK)[2] if level == "exception" and _TRACEBACK in before else ""
+        traceback = before.rpartition(_TRACEBACK)[2] if level == LogLevel.EXCEPTION and _TRACEBACK in before else ""
         # An earlier exception has ended that traceback.
         traceback = "" if re.search(r"\w(Error|Exception): ", traceback) else traceback
         line, length = self._locate(self._text[header : body + 40])
         text = text[: None if length is None else max(length - (body - header), 0)].strip() or text
         return LogMessage(
             # What stands just before a phrase can change its meaning.
-            text=before[-20:].partition(" ")[2] + text if level == "phrase" else text,
+            text=before[-20:].partition(" ")[2] + text if level == LogLevel.PHRASE else text,
             count=times,
             line=line,
-            level=native[1] if native else level,
-            source={"phrase": source, "exception": ""}.get(level, re.split(r"[\\/]", source.strip("]: "))[-1]),
+            level=LogLevel(native[1]) if native else level,
+            source={LogLevel.PHRASE: source, LogLevel.EXCEPTION: ""}.get(
+                level, re.split(r"[\\/]", source.strip("]: "))[-1]
+            ),
             stack=user_frames(traceback),
             in_import=bool(_IMPORT.search(traceback)),
         )

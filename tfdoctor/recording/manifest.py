@@ -13,6 +13,7 @@ from .. import __version__
 from . import layout
 from .events.base import Event
 from .model import Launch, Manifest, Stream, UnusableInput
+from .vocabulary import Subject
 
 
 def save_manifest(folder: Path, manifest: Manifest) -> None:
@@ -48,7 +49,7 @@ def check_manifest(fields: object, origin: object) -> Manifest:
         raise UnusableInput(f"{origin} is damaged: {error}") from None
 
 
-def new_manifest(subject: str, python: str | None = None, command: list[str] | None = None) -> Manifest:
+def new_manifest(subject: Subject, python: str | None = None, command: list[str] | None = None) -> Manifest:
     return Manifest(
         tfdoctor_version=__version__,
         subject=subject,
@@ -60,6 +61,6 @@ def new_manifest(subject: str, python: str | None = None, command: list[str] | N
     )
 
 
-def probed(subject: str, python: str | None, events: Iterable[Event]) -> Launch:
+def probed(subject: Subject, python: str | None, events: Iterable[Event]) -> Launch:
     """A probe's findings, in the form that a run's take."""
     return Launch(new_manifest(subject, python), Stream(events))

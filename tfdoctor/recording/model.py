@@ -11,6 +11,7 @@ from . import layout
 from .events.base import Event
 from .events.process import MemoryUse, ProcessStarted, TensorflowLoaded
 from .events.threads import CpuUse
+from .vocabulary import Subject
 
 E = TypeVar("E", bound=Event)
 
@@ -24,7 +25,7 @@ class Manifest(Struct, kw_only=True):
     version: int = layout.VERSION
     tfdoctor_version: str = ""
     # The command that made the recording.
-    subject: str = "run"
+    subject: str = Subject.RUN
     command: list[str] = []
     python: str | None = None
     host: str = ""
@@ -119,7 +120,7 @@ class Recording:
         """Events seen from outside the script, or by a probe."""
         return [event for launch in self.launches for event in launch.watcher.all(kind)]
 
-    def probed(self, subject: str) -> Stream | None:
+    def probed(self, subject: Subject) -> Stream | None:
         """What the probes of this command found, if it was run."""
         return next((launch.watcher for launch in self.launches if launch.manifest.subject == subject), None)
 

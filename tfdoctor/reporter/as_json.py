@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import __version__
 from ..diagnosis.types import Finding, Location, Report
+from ..recording.vocabulary import Term
 from .style import Style
 
 FORMAT = "tfdoctor-report"
@@ -54,6 +55,8 @@ def _plain(value: Any) -> Any:
             "function": value.function,
             "source": value.source or None,
         }
+    if isinstance(value, Term):
+        return value.value
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

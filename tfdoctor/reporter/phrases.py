@@ -9,6 +9,7 @@ from typing import Any
 
 from ..diagnosis.types import SEVERITIES, Finding, Location, Report, Row, RunSummary, Table
 from ..diagnosis.units import count, duration, listing, number, place, size
+from ..recording.vocabulary import Subject
 from .style import BARS, Style
 
 BRIEF_ROWS = 12
@@ -32,7 +33,7 @@ def verdict(report: Report) -> str:
     if report.nothing_recorded:
         return found or f"nothing was recorded: {report.nothing_recorded}"
     if not found and all(check.status == "not-applicable" for check in report.checks) and not _has_run(report):
-        return "nothing in the log is known to matter" * any(run.subject == "logs" for run in report.runs)
+        return "nothing in the log is known to matter" * any(run.subject == Subject.LOGS for run in report.runs)
     tally = f"{count(statuses['passed'], 'check')} passed"
     if statuses["unknown"]:
         tally += f", {statuses['unknown']} unknown"
@@ -46,11 +47,11 @@ def verdict(report: Report) -> str:
 
 
 def _has_run(report: Report) -> bool:
-    return any(run.subject == "run" for run in report.runs)
+    return any(run.subject == Subject.RUN for run in report.runs)
 
 
 def run_lines(report: Report, style: Style) -> list[str]:
-    runs = [run for run in report.runs if run.subject == "run"] or report.runs[:1]
+    runs = [run for run in report.runs if run.subject == Subject.RUN] or report.runs[:1]
     shown = runs if style.verbose else runs[:BRIEF_RUNS]
     lines = [line for run in shown for line in _describe_run(run)]
     return lines + ([f"and {count(len(runs) - len(shown), 'more recording')}"] if len(shown) < len(runs) else [])
@@ -58,13 +59,13 @@ def run_lines(report: Report, style: Style) -> list[str]:
 
 def _describe_run(run: RunSummary) -> list[str]:
     lines = []
-    if run.subject == "run" and run.command:
+    if run.subject == Subject.RUN and run.command:
         words = run.command[1:] if run.command[0] == run.python else run.command
         command = shlex.join(words)
         if len(command) > MAX_COMMAND_LENGTH:
             command = f"{command[:MAX_COMMAND_LENGTH]}..."
         lines.append(f"{command}: {_ending(run)}")
-    elif run.subject == "run":
+    elif run.subject == Subject.RUN:
         lines.append("still being watched" if run.seconds is None else _ending(run))
     if run.python:
         lines.append(f"TensorFlow {run.tensorflow} in {run.python}" if run.tensorflow else f"Python: {run.python}")

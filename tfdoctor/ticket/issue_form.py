@@ -6,6 +6,7 @@ from ..recording.events.devices import TensorflowBuild
 from ..recording.events.install import Interpreter, Package
 from ..recording.events.process import UncaughtError
 from ..recording.model import Recording, Stream
+from ..recording.vocabulary import Subject
 from ..reporter.as_markdown import escape, fenced, render_finding
 from ..reporter.phrases import verdict
 from ..reporter.style import Style
@@ -37,10 +38,10 @@ def issue_text(recording: Recording, report: Report) -> str:
 
 
 def _fields(recording: Recording, report: Report) -> dict[str, str | None]:
-    found = recording.probed("env") or Stream()
+    found = recording.probed(Subject.ENV) or Stream()
     system, build = describe_system(found), found.last(TensorflowBuild) or TensorflowBuild()
     package = next((package for package in found.all(Package) if package.owns_tensorflow), None)
-    ran = next((run.tensorflow for run in report.runs if run.subject == "run"), None)
+    ran = next((run.tensorflow for run in report.runs if run.subject == Subject.RUN), None)
     cuda = f"CUDA {build.cuda_version}, cuDNN {build.cudnn_version} (the build's)" if build.cuda_build else None
     return {
         "Issue type": _issue_type(report),
@@ -49,7 +50,7 @@ def _fields(recording: Recording, report: Report) -> dict[str, str | None]:
         else "No",
         "Source": "binary" if package else None,
         "TensorFlow version": ran if ran and ran != build.version else system["TensorFlow"] or "not installed",
-        "Custom code": "Yes" if "run" in recording.subjects else "No",
+        "Custom code": "Yes" if Subject.RUN in recording.subjects else "No",
         "OS platform and distribution": f"{system['OS']}; {system['runs in']}",
         "Mobile device": None,
         "Python version": (found.last(Interpreter) or Interpreter()).version,

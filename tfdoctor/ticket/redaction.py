@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..recording.secrets import SECRET_NAME, secrets_in_environment
+from ..recording.vocabulary import Change
 from .masks import Masker
 
 Lines = Collection[tuple[str, int]]
@@ -69,7 +70,7 @@ def without_source_and_data(value: Any, kept: Lines) -> Any:
         fields["source"] = ""
     if "command" in fields:
         fields["command"] = _without_code(fields["command"])
-    if fields.get("cause") == "python-value":
+    if fields.get("cause") == Change.PYTHON_VALUE:
         fields["values"] = []
     for key in _ERROR_TEXTS:
         if isinstance(fields.get(key), str):

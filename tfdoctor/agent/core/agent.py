@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
 from ...recording.variables import BEHAVIOUR_VARIABLES
+from ...recording.vocabulary import Area
 from ...recording.writer import Writer
 from .. import internals
 from .callsites import CallSites, Frames
@@ -36,11 +37,11 @@ class Agent:
         self.after_fork: list[Callable[[], None]] = []
         # Called with a few words before the script's first use of a session, function or op type.
         self.before_use: list[Callable[[str], None]] = []
-        self._at_finish: list[tuple[str, Callable[[], None]]] = []
+        self._at_finish: list[tuple[Area, Callable[[], None]]] = []
         self._folder = folder
         self._probing: set[int] = set()
         self.tensorflow_version: str | None = None
-        self._faults: dict[str, str] = {}
+        self._faults: dict[Area, str] = {}
         self._parents_writers: list[Writer] = []
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._enter_child)
@@ -53,7 +54,7 @@ class Agent:
     def stack(self, site: Frames | None = None) -> list[dict[str, object]]:
         return self.sites.describe(self.sites.here() if site is None else site)
 
-    def fault(self, area: str, cause: object) -> None:
+    def fault(self, area: Area, cause: object) -> None:
         """Note that an area's measurements cannot be trusted. This never raises."""
         try:
             if area in self._faults or self.finished:
@@ -65,7 +66,7 @@ class Agent:
         except Exception:
             return
 
-    def attempt(self, area: str, action: Callable[..., Any], *args: Any) -> Any:
+    def attempt(self, area: Area, action: Callable[..., Any], *args: Any) -> Any:
         """Run one measurement, so that its failure costs no other."""
         try:
             return action(*args)
@@ -91,14 +92,14 @@ class Agent:
     def probing(self) -> bool:
         return get_ident() in self._probing
 
-    def at_finish(self, area: str, action: Callable[[], None]) -> None:
+    def at_finish(self, area: Area, action: Callable[[], None]) -> None:
         self._at_finish.append((area, action))
 
     def finish(self) -> None:
         if self.writer.opened and not self.finished:
             for area, action in self._at_finish:
                 self.attempt(area, action)
-            self.attempt("process", self._record_exit)
+            self.attempt(Area.PROCESS, self._record_exit)
         self.finished = True
 
     def _record_exit(self) -> None:
@@ -123,7 +124,7 @@ class Agent:
         self._record_task()
 
     def _tensorflow_loaded(self, tensorflow: Any) -> None:
-        self.tensorflow_version = self.attempt("process", internals.version, tensorflow) or "unknown"
+        self.tensorflow_version = self.attempt(Area.PROCESS, internals.version, tensorflow) or "unknown"
         self.writer.event("tensorflow-loaded", version=self.tensorflow_version)
         loaded = {name: vars(sys.modules[name.lower()]) for name in ("Keras", "NumPy") if sys.modules.get(name.lower())}
         self.writer.event(
@@ -150,4 +151,4 @@ class Agent:
         self.lock = RLock()
         self.forked = True
         for forget in self.after_fork:
-            self.attempt("process", forget)
+            self.attempt(Area.PROCESS, forget)

@@ -9,12 +9,13 @@ import weakref
 from types import FunctionType
 from typing import Any, Callable
 
+from ...recording.vocabulary import Area
 from .. import internals
 from ..internals import Point
 from .imports import ImportWatcher, drop_own_frame
 
 Observer = Callable[..., Any]
-OnFault = Callable[[str, object], None]
+OnFault = Callable[[Area, object], None]
 
 _REEXPORTERS = ("tensorflow", "keras", "tf_keras")
 
@@ -62,7 +63,7 @@ class Hooks:
 
     def wrap(
         self,
-        area: str,
+        area: Area,
         original: Callable[..., Any],
         before: Observer,
         after: Observer | None = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from time import perf_counter
 
+from ...recording.vocabulary import Area
 from .agent import Agent
 
 # Every step is sampled until there have been this many, which is enough for the rules to judge a loop.
@@ -42,7 +43,7 @@ class Sampling:
         # Kept here, so that skipped steps are still counted after their session or function is freed.
         self._skipping: set[SampledLoop] = set()
         agent.after_fork.append(self._skipping.clear)
-        agent.at_finish("process", self.flush)
+        agent.at_finish(Area.PROCESS, self.flush)
 
     def sample(self, loop: SampledLoop, steady: bool) -> None:
         """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from time import time
 from typing import Callable
 
+from ...recording.vocabulary import StepUnit
 from .agent import Agent
 from .sampling import Sampling
 
@@ -13,7 +14,7 @@ _COLUMNS = ("step", "time", "inside_seconds")
 
 
 class StepCounter:
-    def __init__(self, agent: Agent, unit: str, steps: StepCounters) -> None:
+    def __init__(self, agent: Agent, unit: StepUnit, steps: StepCounters) -> None:
         self.counters, self._series = agent.writer.series("steps", ("count",), _COLUMNS, _ROWS, unit=unit)
         self._steps = steps
         self._due = 0.0
@@ -40,7 +41,7 @@ class StepCounters:
         self.listeners: list[Callable[[], None]] = []
         agent.after_fork.append(self._by_unit.clear)
 
-    def of(self, unit: str) -> StepCounter:
+    def of(self, unit: StepUnit) -> StepCounter:
         counter = self._by_unit.get(unit)
         if counter is None:
             counter = self._by_unit.setdefault(unit, StepCounter(self._agent, unit, self))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
+from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
 from ..internals.tensors import short_device
@@ -38,7 +39,7 @@ class Runtime:
 
     def _session_opened(self, session: Any, state: SessionState) -> None:
         if state.local:
-            self._agent.attempt("devices", lambda: self._note(self.devices_of(session, state), session._config))
+            self._agent.attempt(Area.DEVICES, lambda: self._note(self.devices_of(session, state), session._config))
 
     def _context_started(self, context: Any, _: None) -> None:
         names = context._context_devices

@@ -7,6 +7,7 @@ from collections import Counter
 from time import time
 from typing import Any
 
+from ...recording.vocabulary import Area, Moment
 from ...recording.writer import MISSING, Counters, Series
 from .. import internals
 from ..core.agent import Agent
@@ -21,7 +22,7 @@ MAX_OCCASIONS = 30
 FIRST_SPACING_SECONDS = 0.002
 # Asking the driver costs about a thousand times as much as asking the allocator.
 DRIVER_SPACING_SECONDS = 0.5
-_AREA = "gpu-memory"
+_AREA = Area.GPU_MEMORY
 
 
 class GpuMemory:
@@ -33,7 +34,7 @@ class GpuMemory:
         self._allocators = Allocators(agent)
         self._pci_bus_ids: dict[str, str | None] = {}
         self._series: dict[str, tuple[Counters, Series]] = {}
-        self._occasions: Counter[str] = Counter()
+        self._occasions: Counter[Moment] = Counter()
         self._numbers = itertools.count(1)
         self._closing: dict[int, int | None] = {}
         self._described = False
@@ -41,14 +42,14 @@ class GpuMemory:
         # A forked child cannot use its parent's GPU, and asking about it could hang.
         agent.after_fork += [self._pci_bus_ids.clear, self._series.clear]
         runtime.listeners.append(lambda *made: agent.attempt(_AREA, self._devices_created, *made))
-        sessions.after_open.append(lambda *_: self._read_if_due("session-open"))
+        sessions.after_open.append(lambda *_: self._read_if_due(Moment.SESSION_OPEN))
         sessions.before_close.append(self._before_close)
         sessions.after_close.append(self._after_close)
         steps.listeners.append(self.sample)
         agent.hooks.around(internals.CLEAR_SESSION, self._before_clearing, self._after_clearing)
-        agent.at_finish(_AREA, lambda: self.read("exit"))
+        agent.at_finish(_AREA, lambda: self.read(Moment.EXIT))
 
-    def read(self, moment: str, occasion: int = 0) -> None:
+    def read(self, moment: Moment, occasion: int = 0) -> None:
         if self._series:
             self._agent.attempt(_AREA, self._record_moment, moment, occasion)
 
@@ -71,9 +72,9 @@ class GpuMemory:
                 device=device,
             )
         if new and internals.eager_context() is not None:
-            self.read("start")
+            self.read(Moment.START)
 
-    def _read_if_due(self, moment: str) -> int | None:
+    def _read_if_due(self, moment: Moment) -> int | None:
         self._occasions[moment] += bool(self._series)
         if not self._series or self._occasions[moment] > MAX_OCCASIONS:
             return None
@@ -82,20 +83,20 @@ class GpuMemory:
         return occasion
 
     def _before_close(self, _: object, state: SessionState) -> None:
-        self._closing[id(state)] = self._read_if_due("before-close")
+        self._closing[id(state)] = self._read_if_due(Moment.BEFORE_CLOSE)
 
     def _after_close(self, _: object, state: SessionState) -> None:
         occasion = self._closing.pop(id(state), None)
         if occasion is not None:
-            self.read("after-close", occasion)
+            self.read(Moment.AFTER_CLOSE, occasion)
 
     def _before_clearing(self, *_: Any, **__: Any) -> int | None:
-        return self._read_if_due("before-clear-session")
+        return self._read_if_due(Moment.BEFORE_CLEAR_SESSION)
 
     def _after_clearing(self, occasion: int, _: None) -> None:
-        self.read("after-clear-session", occasion)
+        self.read(Moment.AFTER_CLEAR_SESSION, occasion)
 
-    def _record_moment(self, moment: str, occasion: int) -> None:
+    def _record_moment(self, moment: Moment, occasion: int) -> None:
         stack = self._agent.stack()
         for device, reading in self._measure(ask_driver=True).items():
             self._agent.writer.event(

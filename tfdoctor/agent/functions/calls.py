@@ -5,6 +5,7 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from ...recording.vocabulary import Area, StepUnit
 from ...recording.writer import unrecorded
 from .. import internals
 from ..core.agent import Agent
@@ -26,7 +27,7 @@ class TraceState(SampledLoop):
         self.placement = unrecorded(RUNS)
         self.call_seconds = 0.0
         self._steps = steps
-        self._counter = steps.of("function call")
+        self._counter = steps.of(StepUnit.FUNCTION_CALL)
 
     def add_skipped(self, steps: int) -> None:
         self._steps.inside_seconds += self.call_seconds * steps
@@ -66,7 +67,7 @@ class Calls:
             return None
         if state is None:
             state = self._register(function)
-            first = self._agent.attempt("placement", self._placement.begin, function)
+            first = self._agent.attempt(Area.PLACEMENT, self._placement.begin, function)
         # Any call of a compiled function may bring a new shape.
         self._steps.sampling.sample(state, steady=state.shapes is None and state.counters.calls >= STEADY_AFTER)
         state.count(1)
@@ -76,7 +77,7 @@ class Calls:
     def _register(self, function: Any) -> TraceState:
         self._agent.announce_use("calls a tf.function")
         record = self._functions.record_of(function)
-        shapes = self._agent.attempt("xla", self._compilations.follow, function, record)
+        shapes = self._agent.attempt(Area.XLA, self._compilations.follow, function, record)
         return self._states.put(function, TraceState(record, shapes, self._steps))
 
     def _called(self, call: TimedCall, results: Any) -> None:
@@ -86,7 +87,7 @@ class Calls:
         if call.compiles and state.shapes is not None:
             state.shapes.counters.compile_seconds += state.call_seconds
         if call.first is not None:
-            placed = self._agent.attempt("placement", self._placement.finish, call.first, results)
+            placed = self._agent.attempt(Area.PLACEMENT, self._placement.finish, call.first, results)
             if placed is not None:
                 state.placement = placed
                 placed.runs += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, Hashable
 
+from ...recording.vocabulary import Area, Change
 from ...recording.writer import Counters, Series, unrecorded
 from ..core.agent import Agent
 from ..core.callsites import Frames
@@ -21,8 +22,8 @@ class FunctionRecord:
         self.counters = counters
         self.series = series
         # What follows is about its retraces.
-        self.causes: Counter[tuple[str, str]] = Counter()
-        self.values: dict[tuple[str, str], list[str]] = {}
+        self.causes: Counter[tuple[Change, str]] = Counter()
+        self.values: dict[tuple[Change, str], list[str]] = {}
         self.shapes: Signature = {}
         self.variables: object = None
 
@@ -39,7 +40,7 @@ class Functions:
         with self._agent.lock:
             if key not in self._records:
                 if len(self._records) >= MAX_FUNCTIONS:
-                    self._agent.fault("functions", f"only the first {MAX_FUNCTIONS} traced functions were followed")
+                    self._agent.fault(Area.FUNCTIONS, f"only the first {MAX_FUNCTIONS} traced functions were followed")
                     return FunctionRecord(0, unrecorded(_COUNTERS), None)
                 number = len(self._records) + 1
                 fields: dict[str, Any] = {"name": name, "stack": self._agent.stack(definition), "library": library}

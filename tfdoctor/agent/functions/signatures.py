@@ -5,18 +5,19 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any, Dict, Iterator, NamedTuple
 
+from ...recording.vocabulary import Change
+
 MAX_ITEMS = 32
 MAX_DEPTH = 4
 MAX_VALUE_LENGTH = 40
 
-NUMBER, VALUE, SHAPE, DTYPE, OBJECT, LENGTH = "python-number", "python-value", "shape", "dtype", "object", "length"
-_TENSOR, _TYPED = "tensor", "typed"
 _ARRAY_PACKAGES = ("tensorflow", "numpy", "keras", "tf_keras")
 _DENSE_TYPES = ("EagerTensor", "ndarray")
 
 
 class Leaf(NamedTuple):
-    kind: str
+    # What it is called when `text` differs from one trace to the next. For a tensor, `text` is its dtype.
+    kind: Change
     text: str
     shape: tuple[int | None, ...] | None = None
     dense: bool = False
@@ -30,19 +31,20 @@ def describe(arguments: dict[str, Any]) -> Signature:
     return dict(leaf for name, value in arguments.items() for leaf in _leaves(name, value, 0))
 
 
-def changes(before: Signature, after: Signature) -> Iterator[tuple[str, str, str]]:
+def changes(before: Signature, after: Signature) -> Iterator[tuple[Change, str, str]]:
     """The cause, the path and the new value of each difference."""
     for path, new in after.items():
         old = before.get(path)
         if old is None or old == new:
             continue
-        if new.kind == old.kind == _TENSOR:
+        if new.kind == old.kind == Change.DTYPE:
             if new.text != old.text:
-                yield DTYPE, path, new.text
+                yield Change.DTYPE, path, new.text
             elif new.shape != old.shape:
-                yield SHAPE, path, str(new.shape)
+                yield Change.SHAPE, path, str(new.shape)
         else:
-            yield {_TENSOR: OBJECT, _TYPED: SHAPE}.get(new.kind, new.kind), path, new.text
+            # A tensor in the place of something else counts as a new object.
+            yield Change.OBJECT if new.kind == Change.DTYPE else new.kind, path, new.text
 
 
 def widen(seen: Signature, new: Signature) -> None:
@@ -80,7 +82,7 @@ def _leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Leaf]]:
     if issubclass(kind, (list, tuple, dict)) and depth < MAX_DEPTH:
         # Through the built-in type, since a subclass's methods are the script's code.
         base: Any = next(base for base in (list, tuple, dict) if issubclass(kind, base))
-        yield path, Leaf(LENGTH, str(base.__len__(value)))
+        yield path, Leaf(Change.LENGTH, str(base.__len__(value)))
         for key, item in islice(dict.items(value) if base is dict else enumerate(base.__iter__(value)), MAX_ITEMS):
             yield from _leaves(f"{path}[{key!r}]" if type(key) in (int, str) else f"{path}[?]", item, depth + 1)
     else:
@@ -90,16 +92,16 @@ def _leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Leaf]]:
 def _leaf(value: Any) -> Leaf:
     kind = type(value)
     if kind in (int, float, complex):
-        return Leaf(NUMBER, repr(value)[:MAX_VALUE_LENGTH])
+        return Leaf(Change.PYTHON_NUMBER, repr(value)[:MAX_VALUE_LENGTH])
     if kind in (str, bytes, bool, type(None)):
-        return Leaf(VALUE, repr(value)[:MAX_VALUE_LENGTH])
+        return Leaf(Change.PYTHON_VALUE, repr(value)[:MAX_VALUE_LENGTH])
     # Only libraries' objects are asked for attributes, so that none of the script's code runs.
     if kind.__module__.partition(".")[0] in _ARRAY_PACKAGES:
         if hasattr(kind, "shape") and hasattr(kind, "dtype") and "Variable" not in kind.__name__:
             shape = value.shape
             sizes = shape if isinstance(shape, tuple) else None if shape.rank is None else tuple(shape.as_list())
             dense = kind.__name__ in _DENSE_TYPES or kind.__module__ == "numpy"
-            return Leaf(_TENSOR, getattr(value.dtype, "name", str(value.dtype)), sizes, dense)
+            return Leaf(Change.DTYPE, getattr(value.dtype, "name", str(value.dtype)), sizes, dense)
         if hasattr(kind, "element_spec"):
-            return Leaf(_TYPED, repr(value.element_spec)[:200])
-    return Leaf(OBJECT, f"<{kind.__name__} at {id(value):#x}>")
+            return Leaf(Change.SHAPE, repr(value.element_spec)[:200])
+    return Leaf(Change.OBJECT, f"<{kind.__name__} at {id(value):#x}>")

@@ -9,6 +9,7 @@ from time import perf_counter
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
+from ...recording.vocabulary import Change
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
@@ -17,7 +18,6 @@ from ..core.weak_state import WeakState
 from . import signatures
 from .records import FunctionRecord, Functions
 
-MADE_ANEW, NEW_INSTANCE, OTHER = "made-anew", "new-instance", "other"
 # The causes so far are written at this many retraces, and at each doubling of it.
 FIRST_REPORT = 4
 KEPT_VALUES = 4
@@ -101,7 +101,7 @@ class Traces:
         for cause, path, value in causes:
             if (cause, path) in record.causes or len(record.causes) < MAX_CAUSES:
                 # An object that merely comes along is new each time too, so any other change outranks it.
-                record.causes[cause, path] += 1 if cause == signatures.OBJECT else 2
+                record.causes[cause, path] += 1 if cause == Change.OBJECT else 2
                 values = record.values.setdefault((cause, path), [])
                 values += [value][: KEPT_VALUES - len(values)]
         self._sampling.flush()
@@ -112,7 +112,7 @@ class Traces:
         count = int(counters.retraces)
         if count >= FIRST_REPORT and count & (count - 1) == 0:
             cause, path = record.causes.most_common(1)[0][0]
-            can_be_specified = cause == signatures.SHAPE and not by_keyword
+            can_be_specified = cause == Change.SHAPE and not by_keyword
             self._agent.writer.event(
                 "retrace-cause",
                 number=record.number,
@@ -126,16 +126,16 @@ class Traces:
             )
 
 
-def _causes(wrapper: Wrapper, signature: signatures.Signature) -> list[tuple[str, str, str]]:
+def _causes(wrapper: Wrapper, signature: signatures.Signature) -> list[tuple[Change, str, str]]:
     if not wrapper.traces:
-        return [(NEW_INSTANCE if wrapper.for_instance else MADE_ANEW, "", "")]
+        return [(Change.NEW_INSTANCE if wrapper.for_instance else Change.MADE_ANEW, "", "")]
     found = list(signatures.changes(wrapper.signature, signature))
     # A function that creates variables is traced twice for its first call.
     if found or wrapper.traces == 1:
         return found
     # A new object can have the address of the last one.
-    objects = [(leaf.kind, path, leaf.text) for path, leaf in signature.items() if leaf.kind == signatures.OBJECT]
-    return objects or [(OTHER, "", "")]
+    objects = [(Change.OBJECT, path, leaf.text) for path, leaf in signature.items() if leaf.kind == Change.OBJECT]
+    return objects or [(Change.OTHER, "", "")]
 
 
 def _code_of(function: Any) -> tuple[CodeType | None, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
+from ...recording.vocabulary import Area
 from ...recording.writer import Counters, Series
 from .. import internals
 from ..core.agent import Agent
@@ -47,7 +48,7 @@ class XlaObserver:
             return None
         if record.number not in self._records:
             if len(self._records) >= MAX_FOLLOWED:
-                self._agent.fault("xla", f"only the first {MAX_FOLLOWED} compiled functions were followed")
+                self._agent.fault(Area.XLA, f"only the first {MAX_FOLLOWED} compiled functions were followed")
                 return None
             self._records[record.number] = self._agent.writer.series(
                 "compilations",

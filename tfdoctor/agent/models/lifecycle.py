@@ -10,6 +10,7 @@ from _thread import get_ident
 from time import perf_counter, time
 from typing import Any, NamedTuple
 
+from ...recording.vocabulary import Area, StepUnit
 from ...recording.writer import MISSING, Counters, Series
 from .. import internals
 from ..core.agent import Agent
@@ -139,7 +140,7 @@ class Models:
             return False
         if site.record is None:
             if sum(known.record is not None for known in self._sites.values()) >= MAX_SITES:
-                self._agent.fault("keras", f"only the models of the first {MAX_SITES} lines were followed")
+                self._agent.fault(Area.KERAS, f"only the models of the first {MAX_SITES} lines were followed")
                 return False
             site.record = self._agent.writer.series(
                 "model-site", _COUNTERS, _COLUMNS, rows=32, stack=self._agent.stack(site.frames)
@@ -196,7 +197,7 @@ class Models:
 
     def _function_calls(self) -> float:
         self._steps.sampling.flush()
-        return float(self._steps.of("function call").counters.count)
+        return float(self._steps.of(StepUnit.FUNCTION_CALL).counters.count)
 
     def _loaded(self, token: tuple[object, float], model: Any) -> None:
         self._leave()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any, Hashable
 
+from ...recording.vocabulary import Area, StepUnit
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
@@ -67,7 +68,7 @@ class Pipelines:
         with self._agent.lock:
             if key not in self._records:
                 if len(self._records) >= MAX_PIPELINES:
-                    self._agent.fault("pipelines", f"only the first {MAX_PIPELINES} input pipelines were followed")
+                    self._agent.fault(Area.PIPELINES, f"only the first {MAX_PIPELINES} input pipelines were followed")
                     return None
                 number, stages = len(self._records) + 1, self.stages.describe(last) if last else []
                 counters = self._agent.writer.counters(
@@ -106,7 +107,7 @@ class Pipelines:
             counters.rebuilt += 1
             if counters.rebuilt == REPORT_AT:
                 self._agent.writer.event("pipeline-rebuilt", number=number, stack=self._agent.stack(new[0].site))
-        return self._iterators.put(iterator, IteratorState(counters, self._steps.of("iterator element")))
+        return self._iterators.put(iterator, IteratorState(counters, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
 
     def _asking(self, iterator: Any) -> object:
         state = self._iterators.by_id.get(id(iterator))

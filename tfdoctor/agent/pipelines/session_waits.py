@@ -5,6 +5,7 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any
 
+from ...recording.vocabulary import Area
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
@@ -80,7 +81,7 @@ class SessionWaits:
             if micros:
                 count_wait(waits.counters, max(micros) / 1e6, step_seconds)
 
-        return Capture("pipelines", options, read)
+        return Capture(Area.PIPELINES, options, read)
 
     def _find(self, graph: Any, needed: list[Any]) -> Waits:
         ops = [op for op in needed if op.type in _NEXT_OPS]

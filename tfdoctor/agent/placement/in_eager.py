@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any, Callable, Iterator
 
 from ...recording import protos
+from ...recording.vocabulary import Area
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
@@ -16,7 +17,8 @@ from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements
 
-# The gap between samples at an op type is its count over this. With a GPU the samples also pace the samples of its memory.
+# The gap between two samples of an op type is its count so far, divided by this.
+# With a GPU the gaps are smaller, because each sample is also a chance to read its memory.
 THINNING, THINNING_WITH_GPU = 4, 24
 MAX_RECORDS = 600
 # After an op that copied from a GPU, this many ops are looked at to see whether its result goes back.
@@ -44,7 +46,7 @@ class EagerOps:
         agent.hooks.around(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
 
     def _sampled(self, original: Callable[..., Any], position: int | None) -> Callable[..., Any]:
-        look = self._agent.hooks.wrap("placement", original, self._sampling_op, self._sampled_op)
+        look = self._agent.hooks.wrap(Area.PLACEMENT, original, self._sampling_op, self._sampled_op)
         return self._sampling.wrap(original, look, position)
 
     def _sampling_op(self, *args: Any) -> tuple[str, tuple[Any, ...], float] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ...recording.vocabulary import UnitKind
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
@@ -58,10 +59,10 @@ class FunctionPlacement:
         own = max(collected, key=lambda graphs: len(graphs.pre_optimization_graph.node), default=None)
         if own is not None:
             partitions = Partitions(own.partition_graphs, graph)
-            return self._placements.record(graph.name, "function", devices, call.site, partitions)
+            return self._placements.record(graph.name, UnitKind.FUNCTION, devices, call.site, partitions)
         if len(devices) == 1:
             ops = graph.get_operations()
-            return self._placements.record_whole(graph.name, "function", devices, call.site, devices[0], ops)
+            return self._placements.record_whole(graph.name, UnitKind.FUNCTION, devices, call.site, devices[0], ops)
         self._placements.skip("a function first ran while another graph was being collected")
         return None
 

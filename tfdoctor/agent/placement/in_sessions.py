@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...recording.vocabulary import Area, UnitKind
 from ..core.agent import Agent
 from ..devices.creation import Runtime
 from ..sessions.graphs import Request
@@ -32,13 +33,15 @@ class SessionPlacement:
 
         def read(metadata: Any) -> None:
             partitions = Partitions(metadata.partition_graphs, session.graph)
-            request.record_in(placements.record("session run", "session", devices, site, partitions))
+            request.record_in(placements.record("session run", UnitKind.SESSION, devices, site, partitions))
 
         options = options_with(session, buffers, output_partition_graphs=True)
         if options is not None:
-            return Capture("placement", options, read)
+            return Capture(Area.PLACEMENT, options, read)
         if len(devices) == 1:
-            request.record_in(placements.record_whole("session run", "session", devices, site, devices[0], needed))
+            request.record_in(
+                placements.record_whole("session run", UnitKind.SESSION, devices, site, devices[0], needed)
+            )
         else:
             placements.skip("callables, partial runs, traced runs and remote sessions do not reveal their placement")
         return None

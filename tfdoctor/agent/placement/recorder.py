@@ -7,6 +7,7 @@ from typing import Any, Iterable
 
 from ...recording import layout, protos
 from ...recording.settings import PLACEMENT_LOG_VARIABLE
+from ...recording.vocabulary import UnitKind
 from ...recording.writer import Counters, unrecorded
 from .. import internals
 from ..core.agent import Agent
@@ -63,7 +64,7 @@ class Placements:
     def note_usage(self, ops: Iterable[Any]) -> None:
         self._usage.note((op.type, attributes_of(op)) for op in ops)
 
-    def record(self, unit: str, kind: str, devices: list[str], site: Frames, partitions: Partitions) -> Counters:
+    def record(self, unit: str, kind: UnitKind, devices: list[str], site: Frames, partitions: Partitions) -> Counters:
         groups: dict[object, dict[str, Any]] = {}
         round_trips = partitions.round_trips()
         log = []
@@ -81,7 +82,7 @@ class Placements:
         return self._write(unit, kind, devices, site, groups, _transfers(partitions))
 
     def record_whole(
-        self, unit: str, kind: str, devices: list[str], site: Frames, device: str, ops: list[Any]
+        self, unit: str, kind: UnitKind, devices: list[str], site: Frames, device: str, ops: list[Any]
     ) -> Counters:
         """Record ops that can only have run on one device."""
         groups: dict[object, dict[str, Any]] = {}
@@ -94,7 +95,7 @@ class Placements:
     def record_compiled(self, unit: str, devices: list[str], site: Frames, device: str) -> Counters:
         fields = {"op_type": f"XLA({unit})", "device": device, "requested": None}
         self.log(unit, [(unit, fields, site)])
-        return self._write(unit, "xla", devices, site, {unit: fields}, [])
+        return self._write(unit, UnitKind.XLA, devices, site, {unit: fields}, [])
 
     def log(self, unit: str, nodes: list[tuple[str, dict[str, Any], Frames]]) -> None:
         if not self.logging:
@@ -137,7 +138,7 @@ class Placements:
         return made_at
 
     def _write(
-        self, unit: str, kind: str, devices: list[str], site: Frames, groups: dict[Any, Any], transfers: list[Any]
+        self, unit: str, kind: UnitKind, devices: list[str], site: Frames, groups: dict[Any, Any], transfers: list[Any]
     ) -> Counters:
         if not groups:
             return unrecorded(RUNS)

@@ -9,6 +9,7 @@ import traceback
 from typing import Any
 
 from ...recording.secrets import secrets_in_environment
+from ...recording.vocabulary import Area, Moment
 from .. import internals
 from ..core.agent import Agent
 from ..devices.gpu_memory import GpuMemory
@@ -39,7 +40,7 @@ class Failures:
         self._gpu_memory = gpu_memory
         self._seen: set[object] = set()
         agent.hooks.around(internals.OP_ERROR, self._raising)
-        agent.at_finish("failures", self._record_uncaught)
+        agent.at_finish(Area.FAILURES, self._record_uncaught)
 
     def _raising(
         self, error: Any, _: object = None, op: Any = None, message: object = "", *__: Any, **___: Any
@@ -63,7 +64,7 @@ class Failures:
             op_stack=[] if op is None else self._agent.stack(sites.select(internals.op_frames(op))),
         )
         if name in _WORTH_A_READING and op is None:
-            self._gpu_memory.read("failure")
+            self._gpu_memory.read(Moment.FAILURE)
 
     def _record_uncaught(self) -> None:
         error = getattr(sys, "last_value", None)
@@ -80,7 +81,7 @@ class Failures:
             stack=self._agent.stack(self._agent.sites.select(positions[: min(importing, default=None)][::-1])),
             in_import=bool(importing),
             in_loading=any(_LOADING.search(file) for file, _, _ in positions),
-            old_name=self._agent.attempt("failures", internals.old_name, error),
+            old_name=self._agent.attempt(Area.FAILURES, internals.old_name, error),
             legacy_keras=os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True"),
             first_on_path=os.path.abspath(sys.path[0] if sys.path else ""),
         )

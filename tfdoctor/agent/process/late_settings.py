@@ -8,6 +8,7 @@ import re
 import sys
 from typing import Any
 
+from ...recording.vocabulary import Area, Milestone
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
@@ -16,18 +17,17 @@ from ..core.environment import Environment
 from ..devices.creation import Runtime
 from ..threads.pools import Pools
 
-IMPORTED, KERAS_LOADED, DRIVER_STARTED, STARTED = "imported", "keras-loaded", "driver-started", "started"
 # Each variable, and the moment at which it is read for good.
 _VARIABLES = {
-    "TF_CPP_MIN_LOG_LEVEL": IMPORTED,
-    "TF_ENABLE_ONEDNN_OPTS": IMPORTED,
-    "TF_USE_LEGACY_KERAS": KERAS_LOADED,
-    "KERAS_BACKEND": KERAS_LOADED,
-    "CUDA_VISIBLE_DEVICES": DRIVER_STARTED,
-    "CUDA_DEVICE_ORDER": DRIVER_STARTED,
-    "TF_FORCE_GPU_ALLOW_GROWTH": STARTED,
-    "TF_GPU_ALLOCATOR": STARTED,
-    "TF_GPU_THREAD_MODE": STARTED,
+    "TF_CPP_MIN_LOG_LEVEL": Milestone.IMPORTED,
+    "TF_ENABLE_ONEDNN_OPTS": Milestone.IMPORTED,
+    "TF_USE_LEGACY_KERAS": Milestone.KERAS_LOADED,
+    "KERAS_BACKEND": Milestone.KERAS_LOADED,
+    "CUDA_VISIBLE_DEVICES": Milestone.DRIVER_STARTED,
+    "CUDA_DEVICE_ORDER": Milestone.DRIVER_STARTED,
+    "TF_FORCE_GPU_ALLOW_GROWTH": Milestone.STARTED,
+    "TF_GPU_ALLOCATOR": Milestone.STARTED,
+    "TF_GPU_THREAD_MODE": Milestone.STARTED,
 }
 MAX_SETTINGS = 50
 # Unlike a helper such as git or nvidia-smi.
@@ -45,7 +45,7 @@ class LateSettings:
         self._records: dict[object, Counters] = {}
         agent.after_fork.append(self._records.clear)
         environment.listen(tuple(_VARIABLES), self._variable_set)
-        runtime.listeners.append(lambda *made: agent.attempt("settings", self._devices_created, *made))
+        runtime.listeners.append(lambda *made: agent.attempt(Area.SETTINGS, self._devices_created, *made))
         agent.hooks.around(internals.LIST_PHYSICAL_DEVICES, self._listing)
         agent.hooks.around(internals.START_PROGRAM, self._starting_program)
         for name, point in internals.SETTERS.items():
@@ -68,14 +68,14 @@ class LateSettings:
         elif value != self._values[name]:
             self._record(f"{name}={value}", moment, read_at, variable=name)
 
-    def _read_at(self, moment: str, name: str, value: str) -> Frames | None:
+    def _read_at(self, moment: Milestone, name: str, value: str) -> Frames | None:
         if not self._agent.tensorflow_version:
             return None
-        if moment == IMPORTED:
+        if moment == Milestone.IMPORTED:
             return self._imported_at if internals.reads_at_import(name, value) else None
-        if moment == KERAS_LOADED:
+        if moment == Milestone.KERAS_LOADED:
             return self._imported_at if internals.keras_is_chosen(sys.modules["tensorflow"], name, value) else None
-        if moment == DRIVER_STARTED and self._listed_at is not None:
+        if moment == Milestone.DRIVER_STARTED and self._listed_at is not None:
             return self._listed_at
         return self._pools.started_at
 
@@ -87,11 +87,11 @@ class LateSettings:
         name, args = token
         grows = name == "set_memory_growth" and args[-1:] == (True,)
         if grows and internals.eager_context() is None and self._pool_lacks(growth=True):
-            self._record(name, STARTED, self._pools.started_at or ())
+            self._record(name, Milestone.STARTED, self._pools.started_at or ())
 
     def _refused(self, token: tuple[str, tuple[Any, ...]], error: BaseException) -> None:
         if isinstance(error, RuntimeError) and "initializ" in str(error):
-            self._record(token[0], STARTED, self._pools.started_at or (), error=str(error))
+            self._record(token[0], Milestone.STARTED, self._pools.started_at or (), error=str(error))
 
     def _devices_created(self, devices: list[str], config: Any) -> None:
         options = config.gpu_options
@@ -99,9 +99,11 @@ class LateSettings:
             return
         if self._agent.sites.passes_through(internals.SESSION_FILES):
             if options.allow_growth and self._pool_lacks(growth=True):
-                self._record("gpu_options.allow_growth", STARTED, self._pools.started_at or ())
+                self._record("gpu_options.allow_growth", Milestone.STARTED, self._pools.started_at or ())
             elif self._pool_lacks(fraction=options.per_process_gpu_memory_fraction):
-                self._record("gpu_options.per_process_gpu_memory_fraction", STARTED, self._pools.started_at or ())
+                self._record(
+                    "gpu_options.per_process_gpu_memory_fraction", Milestone.STARTED, self._pools.started_at or ()
+                )
 
     def _pool_lacks(self, growth: bool = False, fraction: float = 0.0) -> bool:
         """Whether the GPU's memory pool already exists, and was made without this option."""
@@ -112,7 +114,7 @@ class LateSettings:
             return not (first.gpu_options.allow_growth or self._values["TF_FORCE_GPU_ALLOW_GROWTH"] == "true")
         return fraction not in (0, first.gpu_options.per_process_gpu_memory_fraction)
 
-    def _record(self, setting: str, moment: str, read_at: Frames, **details: str) -> None:
+    def _record(self, setting: str, moment: Milestone, read_at: Frames, **details: str) -> None:
         site = self._agent.sites.here()
         key = (details.get("variable", setting), site[:1])
         if site and key not in self._records and len(self._records) < MAX_SETTINGS:

@@ -7,6 +7,7 @@ from collections import Counter
 from time import time
 from typing import Any
 
+from ...recording.vocabulary import Area
 from ...recording.writer import Counters, Series, unrecorded
 from .. import internals
 from ..core.agent import Agent
@@ -174,7 +175,7 @@ class Graphs:
     def _record_growth(self, state: GraphState, site: Frames, growth: Growth, types: Counter[str]) -> None:
         self._growth_records += 1
         if self._growth_records > MAX_GROWTH_RECORDS:
-            self._agent.fault("graphs", f"more than {MAX_GROWTH_RECORDS} places added ops; the rest are unseen")
+            self._agent.fault(Area.GRAPHS, f"more than {MAX_GROWTH_RECORDS} places added ops; the rest are unseen")
             return
         if state.series is None:
             self._record_graph(state)

@@ -8,6 +8,7 @@ from _thread import get_ident
 from time import perf_counter, time
 from typing import Any, Callable, Iterable
 
+from ...recording.vocabulary import Area
 from ...recording.writer import Counters, Series
 from .. import internals
 from ..core.agent import Agent
@@ -126,7 +127,7 @@ class Sessions:
     def _site(self) -> SessionSiteState:
         site = self._agent.sites.here()
         if site[:1] not in self._sites and len(self._sites) >= MAX_SITES:
-            self._agent.fault("sessions", f"more than {MAX_SITES} lines opened sessions; the rest count as one")
+            self._agent.fault(Area.SESSIONS, f"more than {MAX_SITES} lines opened sessions; the rest count as one")
             site = ()
         if site[:1] not in self._sites:
             number = len(self._sites) + 1

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterable
 
+from ...recording.vocabulary import Area
 from .. import internals
 
 
 class Capture:
     """The buffers to run with in place of the script's, and who reads the metadata afterwards."""
 
-    def __init__(self, area: str, options: bytes, read: Callable[[Any], None]) -> None:
+    def __init__(self, area: Area, options: bytes, read: Callable[[Any], None]) -> None:
         api = internals.session_api()
         self.area = area
         self.buffers = (api.TF_NewBufferFromString(options), api.TF_NewBuffer())

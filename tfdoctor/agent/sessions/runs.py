@@ -6,6 +6,7 @@ import weakref
 from time import perf_counter
 from typing import Any, Callable, Iterable, Sequence
 
+from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.hooks import Rewrite, disguised
@@ -123,7 +124,7 @@ class Runs:
     def _add_loop(self, state: SessionState, key: int, request: Request) -> RunLoop:
         if len(state.loops) >= MAX_REQUESTS_PER_GRAPH:
             state.loops.clear()
-        loop = state.loops[key] = RunLoop(state, request, self._steps.of("session run"))
+        loop = state.loops[key] = RunLoop(state, request, self._steps.of(StepUnit.SESSION_RUN))
         return loop
 
     def _count(self, state: SessionState, loop: RunLoop, feeds: Any) -> None:
@@ -136,7 +137,7 @@ class Runs:
             loop.alike, loop.fed_bytes = 0, fed
         loop.count(1)
         if fed >= LARGE_FEED_BYTES:
-            self._agent.attempt("feeds", self._feeds.compare, state.graph, feeds)
+            self._agent.attempt(Area.FEEDS, self._feeds.compare, state.graph, feeds)
 
     def _ran(self, token: Any, results: Any) -> None:
         is_timed = token.__class__ is TimedRun
@@ -161,23 +162,23 @@ class Runs:
         run = (ops_of(wanted), feeds, buffers)
         request = graph.requests.get(key)
         if request is not None:
-            return request, attempt("pipelines", self._waits.begin, session, graph, request, *run)
+            return request, attempt(Area.PIPELINES, self._waits.begin, session, graph, request, *run)
         request = graph.add_request(key)
-        return request, attempt("placement", self._placement.begin, session, state, request, *run)
+        return request, attempt(Area.PLACEMENT, self._placement.begin, session, state, request, *run)
 
     def _begin_timed(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> TimedRun:
         agent, sessions, graph = self._agent, self._sessions, session.graph
         agent.announce_use("runs a session")
         with agent.lock:
             state = sessions.states.get(session) or sessions.register(session)
-            growths = agent.attempt("graphs", sessions.graphs.scan_new_ops, graph, state.graph) or []
+            growths = agent.attempt(Area.GRAPHS, sessions.graphs.scan_new_ops, graph, state.graph) or []
             state.group.variable_bytes = max(state.group.variable_bytes, state.graph.variables.total_bytes)
             if state.superseded:
                 state.superseded = False
                 state.site.counters.revisited += 1
             state.timed_runs += 1
             if state.graph.variables.total_bytes and (state.timed_runs <= TIMED_RUNS or growths):
-                agent.attempt("variables", sessions.note_assignments, state, ops_of([*targets, *fetches]))
+                agent.attempt(Area.VARIABLES, sessions.note_assignments, state, ops_of([*targets, *fetches]))
             if state.timed_runs >= TIMED_RUNS:
                 state.settled_version = state.graph.version
         return TimedRun(state, growths)
@@ -187,7 +188,7 @@ class Runs:
 
         def hook(handler: Any, session: Any, values: Sequence[Any]) -> Any:
             if not values:
-                self._agent.attempt("sessions", self._note_idle_run, handler, session)
+                self._agent.attempt(Area.SESSIONS, self._note_idle_run, handler, session)
             try:
                 return original(handler, session, values)
             except BaseException as error:
@@ -223,7 +224,7 @@ class Runs:
         flatten = internals.module("util.nest").flatten
         elements = flatten(fetches)
         return self._agent.hooks.wrap(
-            "sessions",
+            Area.SESSIONS,
             original,
             before=lambda *_, **__: self._running(session, None, (), elements, None),
             after=lambda run, result: self._ran(run, flatten(result) if isinstance(result, _NESTS) else (result,)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...recording.vocabulary import Area
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from .pools import Pools
@@ -18,7 +19,7 @@ class Forks:
         agent.after_fork.append(self._enter_child)
         agent.before_use.append(self._using)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=lambda: agent.attempt("forks", self._forking))
+            os.register_at_fork(before=lambda: agent.attempt(Area.FORKS, self._forking))
 
     def _forking(self) -> None:
         self._forking_at = None if self._pools.started_at is None or self._agent.finished else self._agent.sites.here()

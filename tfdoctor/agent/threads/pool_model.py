@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from typing import Any, NamedTuple
 
+from ...recording.vocabulary import PoolKind, Role, SetBy, Trigger
 from .. import internals
-from .settings import INTER, INTRA, ThreadRequestState, ThreadSettings
-
-SESSION, EAGER, LISTING = "Session", "eager execution", "list_local_devices"
+from .settings import ThreadRequestState, ThreadSettings
 
 
 class PoolState:
-    def __init__(self, kind: str, size: int, request: ThreadRequestState | None, shared_as: str | None) -> None:
+    def __init__(self, kind: PoolKind, size: int, request: ThreadRequestState | None, shared_as: str | None) -> None:
         self.kind = kind
         self.size: int | None = size
         # The setting that TensorFlow took, if any.
@@ -26,7 +25,7 @@ class PoolState:
 
 
 class Use(NamedTuple):
-    role: str
+    role: Role
     # None if ops run in the calling thread.
     pool: PoolState | None
     request: ThreadRequestState | None
@@ -54,48 +53,63 @@ class PoolModel:
     def has_one_intra_pool(self) -> bool:
         return not self._intra_per_device
 
-    def plan(self, trigger: str, config: Any, explicit: dict[str, ThreadRequestState]) -> Plan:
+    def plan(self, trigger: Trigger, config: Any, explicit: dict[Role, ThreadRequestState]) -> Plan:
         """`explicit` holds the sizes that the call's config asks for, by role."""
         if self._intra_per_device is None:
             self._intra_per_device = os.environ.get("TF_OVERRIDE_GLOBAL_THREADPOOL", "").lower() in ("1", "true")
         new: list[PoolState] = []
-        intra = self._obtain(new, INTRA, "intra-op", None if self._intra_per_device else INTRA, explicit.get(INTRA))
-        uses = [Use(INTRA, intra, self._request(INTRA, explicit))]
-        if trigger == EAGER:
-            inter = self._obtain(new, INTER, "eager-inter-op", None, explicit.get(INTER))
-            uses.append(Use(INTER, inter, self._request(INTER, explicit)))
-        elif trigger == SESSION:
+        intra = self._obtain(
+            new, Role.INTRA, PoolKind.INTRA_OP, None if self._intra_per_device else Role.INTRA, explicit.get(Role.INTRA)
+        )
+        uses = [Use(Role.INTRA, intra, self._request(Role.INTRA, explicit))]
+        if trigger == Trigger.EAGER:
+            inter = self._obtain(new, Role.INTER, PoolKind.EAGER_INTER_OP, None, explicit.get(Role.INTER))
+            uses.append(Use(Role.INTER, inter, self._request(Role.INTER, explicit)))
+        elif trigger == Trigger.SESSION:
             uses += self._session_uses(new, config, explicit)
         return Plan(new, uses)
 
-    def _session_uses(self, new: list[PoolState], config: Any, explicit: dict[str, ThreadRequestState]) -> list[Use]:
-        request = self._request(INTER, explicit)
+    def _session_uses(self, new: list[PoolState], config: Any, explicit: dict[Role, ThreadRequestState]) -> list[Use]:
+        request = self._request(Role.INTER, explicit)
         if config.session_inter_op_thread_pool:
             uses = []
             for index, listed in enumerate(config.session_inter_op_thread_pool):
                 text = f"session_inter_op_thread_pool[{index}].num_threads={listed.num_threads}"
                 own = (
-                    ThreadRequestState("config", text, listed.num_threads, ())
+                    ThreadRequestState(SetBy.CONFIG, text, listed.num_threads, ())
                     if listed.num_threads
-                    else explicit.get(INTER)
+                    else explicit.get(Role.INTER)
                 )
                 name = f"named {listed.global_name}" if listed.global_name else None
-                uses.append(Use(INTER, self._obtain(new, INTER, "per-session-inter-op", name, own), own))
-            return [*uses, Use(INTER, uses[0].pool, explicit.get(INTER))]
+                uses.append(
+                    Use(Role.INTER, self._obtain(new, Role.INTER, PoolKind.PER_SESSION_INTER_OP, name, own), own)
+                )
+            return [*uses, Use(Role.INTER, uses[0].pool, explicit.get(Role.INTER))]
         if config.use_per_session_threads:
-            return [Use(INTER, self._obtain(new, INTER, "per-session-inter-op", None, explicit.get(INTER)), request)]
-        taken = explicit.get(INTER) or self._variable(INTER)
+            return [
+                Use(
+                    Role.INTER,
+                    self._obtain(new, Role.INTER, PoolKind.PER_SESSION_INTER_OP, None, explicit.get(Role.INTER)),
+                    request,
+                )
+            ]
+        taken = explicit.get(Role.INTER) or self._variable(Role.INTER)
         in_caller = taken is not None and (taken.size or 0) < 0
-        pool = self._obtain(new, INTER, "session-inter-op", INTER, explicit.get(INTER))
+        pool = self._obtain(new, Role.INTER, PoolKind.SESSION_INTER_OP, Role.INTER, explicit.get(Role.INTER))
         if in_caller and pool in new and not internals.is_version_1():
             pool.size = 1
-        return [Use(INTER, None if in_caller else pool, request)]
+        return [Use(Role.INTER, None if in_caller else pool, request)]
 
-    def _request(self, role: str, explicit: dict[str, ThreadRequestState]) -> ThreadRequestState | None:
+    def _request(self, role: Role, explicit: dict[Role, ThreadRequestState]) -> ThreadRequestState | None:
         return explicit.get(role) or self._settings.through_api.get(role) or self._settings.from_variable(role)
 
     def _obtain(
-        self, new: list[PoolState], role: str, kind: str, shared_as: str | None, explicit: ThreadRequestState | None
+        self,
+        new: list[PoolState],
+        role: Role,
+        kind: PoolKind,
+        shared_as: str | None,
+        explicit: ThreadRequestState | None,
     ) -> PoolState:
         if shared_as in self.shared:
             return self.shared[shared_as]
@@ -104,7 +118,7 @@ class PoolModel:
         new.append(PoolState(kind, size or len(usable_cpus()), taken if size else None, shared_as))
         return new[-1]
 
-    def _variable(self, role: str) -> ThreadRequestState | None:
+    def _variable(self, role: Role) -> ThreadRequestState | None:
         if role not in self._variables:
             self._variables[role] = self._settings.from_variable(role)
         return self._variables[role]

@@ -9,23 +9,24 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from ...recording.variables import THREAD_VARIABLES
+from ...recording.vocabulary import Area, PoolKind, Role, SetBy, Trigger
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..sessions.lifecycle import Sessions
 from .intra_probe import measure_intra_op_pool
 from .new_threads import NewThreads
-from .pool_model import EAGER, LISTING, SESSION, Plan, PoolModel, PoolState, Use, usable_cpus
-from .settings import INTER, INTRA, ThreadRequestState, ThreadSettings
+from .pool_model import Plan, PoolModel, PoolState, Use, usable_cpus
+from .settings import ThreadRequestState, ThreadSettings
 
 MAX_DISTINCT_CALLS = 100
 # Creating pools takes milliseconds. Past this, going on matters more than an exact count.
 _TURN_SECONDS = 10
-_AREA = "threads"
+_AREA = Area.THREADS
 
 
 class Creation(NamedTuple):
-    trigger: str
+    trigger: Trigger
     site: Frames
     config: Any
     plan: Plan
@@ -58,12 +59,12 @@ class Pools:
         if context is None and not had_session:
             return
         self.started_at = ()
-        plans = [self._model.plan(SESSION, internals.proto("ConfigProto")(), {})] if had_session else []
+        plans = [self._model.plan(Trigger.SESSION, internals.proto("ConfigProto")(), {})] if had_session else []
         for pool in plans[0].new[1:] if plans else ():
             pool.size = None
         if context is not None:
             self._settings.catch_up(context)
-            plans.append(self._model.plan(EAGER, context.config, dict(self._settings.through_api)))
+            plans.append(self._model.plan(Trigger.EAGER, context.config, dict(self._settings.through_api)))
         intra = plans[0].new[0]
         self._probe(intra)
         for pool in (intra, *(pool for plan in plans for pool in plan.new[1:])):
@@ -71,8 +72,8 @@ class Pools:
             self._record_pool(pool, None, ())
         if context is not None:
             for use in plans[-1].uses:
-                use = use._replace(pool=intra) if use.role == INTRA else use
-                self._record_use(use, Creation(EAGER, (), context.config, plans[-1], None, False))
+                use = use._replace(pool=intra) if use.role == Role.INTRA else use
+                self._record_use(use, Creation(Trigger.EAGER, (), context.config, plans[-1], None, False))
 
     def _enter_child(self) -> None:
         self._turn = RLock()
@@ -82,26 +83,28 @@ class Pools:
         session, inherits = (None, False) if self._agent.probing else self._sessions.being_opened()
         if session is None or session.sess_str:
             return None
-        return self._begin(SESSION, session._config, inherits)
+        return self._begin(Trigger.SESSION, session._config, inherits)
 
     def _making_context(self, *_: Any) -> Creation | None:
         return (
-            None if self._agent.probing else self._begin(EAGER, internals.module("eager.context")._context.config, True)
+            None
+            if self._agent.probing
+            else self._begin(Trigger.EAGER, internals.module("eager.context")._context.config, True)
         )
 
     def _listing(self, session_config: Any = None) -> Creation | None:
         return (
             None
             if self._agent.probing
-            else self._begin(LISTING, session_config or internals.proto("ConfigProto")(), False)
+            else self._begin(Trigger.LISTING, session_config or internals.proto("ConfigProto")(), False)
         )
 
-    def _begin(self, trigger: str, config: Any, from_context: bool) -> Creation | None:
+    def _begin(self, trigger: Trigger, config: Any, from_context: bool) -> Creation | None:
         site = self._agent.sites.here()
-        asked = {INTRA: config.intra_op_parallelism_threads, INTER: config.inter_op_parallelism_threads}
+        asked = {Role.INTRA: config.intra_op_parallelism_threads, Role.INTER: config.inter_op_parallelism_threads}
         explicit = {
             role: (from_context and self._settings.through_api.get(role))
-            or ThreadRequestState("config", f"{role}_op_parallelism_threads={size}", size, site)
+            or ThreadRequestState(SetBy.CONFIG, f"{role}_op_parallelism_threads={size}", size, site)
             for role, size in asked.items()
             if size
         }
@@ -146,13 +149,15 @@ class Pools:
     def _measure(self, creation: Creation) -> None:
         """A count of new threads that agrees with the prediction confirms it. Otherwise each is measured."""
         pools = creation.plan.new
-        intra = pools[0] if pools and pools[0].kind == "intra-op" else None
+        intra = pools[0] if pools and pools[0].kind == PoolKind.INTRA_OP else None
         others = [pool for pool in pools if pool is not intra]
-        first_session = any(pool.kind == "session-inter-op" for pool in others)
+        first_session = any(pool.kind == PoolKind.SESSION_INTER_OP for pool in others)
 
         def expected() -> int:
             configured = creation.config.intra_op_parallelism_threads or len(usable_cpus())
-            idle = internals.idle_threads(creation.trigger == LISTING, intra is not None, first_session, configured)
+            idle = internals.idle_threads(
+                creation.trigger == Trigger.LISTING, intra is not None, first_session, configured
+            )
             return idle + sum(pool.size or 0 for pool in pools)
 
         threads, named = creation.new_threads.finish(expected()) if creation.new_threads else ([], [])
@@ -182,7 +187,7 @@ class Pools:
         if size is not None:
             pool.size, pool.measured = size, True
 
-    def _record_pool(self, pool: PoolState, trigger: str | None, site: Frames) -> None:
+    def _record_pool(self, pool: PoolState, trigger: Trigger | None, site: Frames) -> None:
         pool.number = next(self._numbers)
         if pool.shared_as:
             self._model.shared[pool.shared_as] = pool
@@ -194,7 +199,7 @@ class Pools:
             size=pool.size,
             measured=pool.measured,
             requested=request and request.size,
-            source=request.source if request else "default" if pool.seen_made else "unknown",
+            source=request.source if request else SetBy.DEFAULT if pool.seen_made else SetBy.UNKNOWN,
             trigger=trigger if pool.seen_made else None,
             stack=self._agent.stack(site if pool.seen_made else ()),
             thread_ids=pool.thread_ids,
@@ -203,7 +208,7 @@ class Pools:
 
     def _record_use(self, use: Use, creation: Creation) -> None:
         variable, request = self._settings.from_variable(use.role), use.request
-        if request is not None and request.source == "config":
+        if request is not None and request.source == SetBy.CONFIG:
             request = request._replace(site=creation.site)
         self._agent.writer.event(
             "pool-use",
@@ -212,7 +217,7 @@ class Pools:
             trigger=creation.trigger,
             stack=self._agent.stack(creation.site),
             wish=self._settings.describe(request),
-            overridden=self._settings.describe(variable if request and request.source != "environment" else None),
+            overridden=self._settings.describe(variable if request and request.source != SetBy.ENVIRONMENT else None),
             per_session_threads=creation.config.use_per_session_threads,
         )
 

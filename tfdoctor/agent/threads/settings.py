@@ -6,18 +6,18 @@ import os
 from typing import Any, NamedTuple
 
 from ...recording.variables import INTER_VARIABLE, INTRA_VARIABLE
+from ...recording.vocabulary import Role, SetBy
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.environment import Environment
 
-INTRA, INTER = "intra", "inter"
-VARIABLES = {INTRA: INTRA_VARIABLE, INTER: INTER_VARIABLE}
+VARIABLES = {Role.INTRA: INTRA_VARIABLE, Role.INTER: INTER_VARIABLE}
 MAX_SETTINGS = 50
 
 
 class ThreadRequestState(NamedTuple):
-    source: str
+    source: SetBy
     text: str
     size: int | None
     site: Frames
@@ -28,20 +28,20 @@ class ThreadSettings:
         self._agent = agent
         self._environment = environment
         self._recorded = 0
-        self.through_api: dict[str, ThreadRequestState] = {}
-        for role, point in ((INTRA, internals.SET_INTRA_THREADS), (INTER, internals.SET_INTER_THREADS)):
+        self.through_api: dict[Role, ThreadRequestState] = {}
+        for role, point in ((Role.INTRA, internals.SET_INTRA_THREADS), (Role.INTER, internals.SET_INTER_THREADS)):
             agent.hooks.around(point, lambda _, size, role=role: (role, size), self._set)
         environment.listen(tuple(VARIABLES.values()), self._variable_set)
 
     def catch_up(self, context: Any) -> None:
         for role, size in (
-            (INTRA, context._intra_op_parallelism_threads),
-            (INTER, context._inter_op_parallelism_threads),
+            (Role.INTRA, context._intra_op_parallelism_threads),
+            (Role.INTER, context._inter_op_parallelism_threads),
         ):
             if size:
                 self.through_api[role] = _through_api(role, size, ())
 
-    def from_variable(self, role: str) -> ThreadRequestState | None:
+    def from_variable(self, role: Role) -> ThreadRequestState | None:
         name = VARIABLES[role]
         text = os.environ.get(name, "").strip()
         try:
@@ -51,7 +51,7 @@ class ThreadSettings:
         return (
             None
             if size == 0
-            else ThreadRequestState("environment", f"{name}={text}", size, self._environment.site_of(name))
+            else ThreadRequestState(SetBy.ENVIRONMENT, f"{name}={text}", size, self._environment.site_of(name))
         )
 
     def describe(self, request: ThreadRequestState | None) -> dict[str, Any] | None:
@@ -64,7 +64,7 @@ class ThreadSettings:
             "stack": self._agent.stack(request.site),
         }
 
-    def _set(self, setting: tuple[str, Any], _: None) -> None:
+    def _set(self, setting: tuple[Role, Any], _: None) -> None:
         role, size = setting
         self.through_api.pop(role, None)
         if size:
@@ -72,14 +72,14 @@ class ThreadSettings:
         self._record(role, self.through_api.get(role))
 
     def _variable_set(self, name: str) -> None:
-        role = INTRA if name == VARIABLES[INTRA] else INTER
+        role = Role.INTRA if name == VARIABLES[Role.INTRA] else Role.INTER
         self._record(role, self.from_variable(role))
 
-    def _record(self, role: str, request: ThreadRequestState | None) -> None:
+    def _record(self, role: Role, request: ThreadRequestState | None) -> None:
         self._recorded += 1
         if request is not None and self._recorded <= MAX_SETTINGS:
             self._agent.writer.event("thread-setting", role=role, wish=self.describe(request))
 
 
-def _through_api(role: str, size: int, site: Frames) -> ThreadRequestState:
-    return ThreadRequestState("tf.config.threading", f"set_{role}_op_parallelism_threads({size})", int(size), site)
+def _through_api(role: Role, size: int, site: Frames) -> ThreadRequestState:
+    return ThreadRequestState(SetBy.API, f"set_{role}_op_parallelism_threads({size})", int(size), site)

@@ -5,6 +5,7 @@ import click
 
 from ...diagnosis.comparison import compare
 from ...recording.model import Recording, UnusableInput
+from ...recording.vocabulary import Subject
 from ..output import Output, reporting
 from ..recordings import open_recordings
 
@@ -24,7 +25,7 @@ def command(output: Output, before: Path, after: Path) -> None:
 
 
 def _run(path: Path) -> Recording:
-    runs = [launch for launch in open_recordings([path]) if launch.manifest.subject == "run"]
+    runs = [launch for launch in open_recordings([path]) if launch.manifest.subject == Subject.RUN]
     if not runs:
         raise UnusableInput(f"{path} holds no run to compare")
     return Recording(runs)

@@ -3,6 +3,7 @@ import click
 from ...probes.interpreter import choose_interpreter
 from ...probes.surveys import survey_install
 from ...recording.manifest import probed
+from ...recording.vocabulary import Subject
 from ..output import Output, python_option, reporting
 
 
@@ -15,4 +16,4 @@ def command(output: Output, python: str | None) -> None:
     It works when TensorFlow is absent or crashes, and needs no pip.
     """
     python = choose_interpreter(python)
-    output.finish(probed("env", python, survey_install(python)))
+    output.finish(probed(Subject.ENV, python, survey_install(python)))

@@ -11,6 +11,7 @@ from ...recording.events.install import ProbeFailed
 from ...recording.events.placement import ModelProblem
 from ...recording.manifest import probed
 from ...recording.model import Stream, UnusableInput
+from ...recording.vocabulary import Subject
 from ..output import Output, python_option, reporting
 
 
@@ -30,7 +31,7 @@ def command(output: Output, python: str | None, names: tuple[str, ...]) -> None:
         if not re.fullmatch(r"\w+", name):
             raise UnusableInput(f"no such model file or op type: {name}")
     python = choose_interpreter(python)
-    launch = probed("kernels", python, survey_kernels(python, op_types, models))
+    launch = probed(Subject.KERNELS, python, survey_kernels(python, op_types, models))
     _check(launch.watcher, op_types, bool(models))
     output.finish(launch)
 

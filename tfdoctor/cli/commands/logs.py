@@ -6,6 +6,7 @@ from ...diagnosis.knowledge.messages import sought_phrases
 from ...probes.logs import read_log
 from ...recording.manifest import probed
 from ...recording.model import UnusableInput
+from ...recording.vocabulary import Subject
 from ..output import Output, reporting
 
 
@@ -24,4 +25,4 @@ def command(output: Output, log: str) -> None:
             events = read_log(file, "the input" if log == "-" else log, sought_phrases())  # type: ignore[arg-type]
     except OSError as error:
         raise UnusableInput(f"cannot read {log}: {error.strerror}") from None
-    output.finish(probed("logs", None, events))
+    output.finish(probed(Subject.LOGS, None, events))

@@ -10,6 +10,7 @@ from ...probes.interpreter import choose_interpreter
 from ...probes.live_process import observe_process
 from ...recording.manifest import probed
 from ...recording.model import Launch, UnusableInput
+from ...recording.vocabulary import Subject
 from ..output import Output, python_option, reporting
 from ..program import ProgramCommand, program_argument
 
@@ -59,7 +60,7 @@ def command(
     if tuning:
         output.finish(_tune(mode, program, python, budget))
     elif pid:
-        output.finish(probed("pid", None, observe_process(pid)))
+        output.finish(probed(Subject.PID, None, observe_process(pid)))
     else:
         output.finish(survey_pools(choose_interpreter(python), intra, inter))
 
@@ -75,4 +76,4 @@ def _tune(mode: Mode, program: tuple[str, ...], python: str | None, budget: floa
     )
     with click.progressbar(length=runs, label="Trying thread settings", file=sys.stderr, show_pos=True) as bar:
         trials = tune(target, settings, budget, lambda: bar.update(1))
-    return probed("tune", target.python, [limits, *trials])
+    return probed(Subject.TUNE, target.python, [limits, *trials])

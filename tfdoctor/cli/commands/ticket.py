@@ -16,6 +16,7 @@ from ...probes.interpreter import choose_interpreter
 from ...probes.surveys import survey_devices, survey_install
 from ...recording.manifest import probed
 from ...recording.model import Launch, UnusableInput
+from ...recording.vocabulary import Subject
 from ...reporter.phrases import printable, verdict
 from ...reporter.style import MAX_WIDTH
 from ...ticket.making import ISSUE_FILE, Ticket, make_ticket
@@ -73,7 +74,7 @@ def _probe(python: str) -> list[Launch]:
     with ThreadPoolExecutor() as pool:
         install, devices = pool.submit(survey_install, python), pool.submit(survey_devices, python)
         pools = survey_pools(python)
-        return [probed("env", python, install.result()), probed("devices", python, devices.result()), pools]
+        return [probed(Subject.ENV, python, install.result()), probed(Subject.DEVICES, python, devices.result()), pools]
 
 
 def _program(command: list[str]) -> str:
@@ -82,7 +83,7 @@ def _program(command: list[str]) -> str:
 
 
 def _account(path: Path, runs: list[Launch], ticket: Ticket) -> list[str]:
-    described = [_program(run.command) for run in ticket.report.runs if run.subject == "run"]
+    described = [_program(run.command) for run in ticket.report.runs if run.subject == Subject.RUN]
     run = "no run" if not runs else f"the run of {described[0]}" if len(runs) == 1 else count(len(runs), "recording")
     masked = ", ".join(f"{kind} ({times})" for kind, times in (ticket.masked or {}).items()) or "nothing needed it"
     return [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...recording.events.devices import Driver, Machine, TensorflowBuild
 from ...recording.events.install import Imported, Interpreter, Package, TensorflowFound, Tools
 from ...recording.model import Recording, Stream
+from ...recording.vocabulary import Subject
 from ..catalog import NotApplicable, Unknown
 from ..knowledge.versions import BREAKAGES, version_numbers
 from ..units import size
@@ -34,7 +35,7 @@ class Install:
     def __init__(self, recording: Recording) -> None:
         interpreters = recording.watched(Interpreter)
         if not interpreters:
-            if "env" in recording.subjects:
+            if Subject.ENV in recording.subjects:
                 raise Unknown("the interpreter could not be examined")
             raise NotApplicable("no import failed; tfdoctor env checks the install")
         self.python = interpreters[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...recording.events.base import Stack
 from ...recording.events.placement import EagerPlacement, PlacedOps, Placement
 from ...recording.model import Process
+from ...recording.vocabulary import UnitKind
 from ..knowledge.kernel_registry import Registry
 
 
@@ -16,8 +17,7 @@ def satisfies(device: str, requested: str) -> bool:
 @dataclass(frozen=True)
 class Placed:
     ops: PlacedOps
-    # "session", "function", "xla" or "eager".
-    kind_of_unit: str
+    kind_of_unit: UnitKind
     devices: list[str]
     runs: int
     round_trips: int
@@ -36,13 +36,13 @@ class Placed:
         ops = self.ops
         beside_gpu = ops.device.startswith("CPU") and any(name.startswith("GPU") for name in self.devices)
         obstacle = registry.obstacle(ops.op_type, ops.attributes) if beside_gpu and not ops.folded else None
-        if self.kind_of_unit == "xla":
+        if self.kind_of_unit == UnitKind.XLA:
             return "compiled as one unit"
         if self.moved:
             return "soft placement" if self.request_is_missing else obstacle or _displacement(ops)
         if obstacle:
             return obstacle
-        if ops.colocated and (self.kind_of_unit == "eager" or not ops.requested):
+        if ops.colocated and (self.kind_of_unit == UnitKind.EAGER or not ops.requested):
             return "colocated"
         if ops.requested:
             return "requested"
@@ -58,4 +58,4 @@ def placed_ops(process: Process) -> Iterator[Placed]:
         for ops in unit.ops:
             yield Placed(ops, unit.kind_of_unit, unit.devices, unit.runs, unit.runs * ops.round_trip, unit.stack)
     for eager in process.all(EagerPlacement):
-        yield Placed(eager.ops, "eager", eager.devices, eager.runs, eager.round_trips)
+        yield Placed(eager.ops, UnitKind.EAGER, eager.devices, eager.runs, eager.round_trips)

@@ -8,6 +8,7 @@ from ...recording.events.install import Imported
 from ...recording.events.logs import LogMessage
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ...recording.vocabulary import LogLevel
 from ..knowledge.messages import Known, identify
 from ..types import Fact, Finding
 
@@ -52,7 +53,9 @@ def symptoms(recording: Recording) -> list[Symptom]:
     ]
     for message in recording.watched(LogMessage):
         known = identify(message.text, message.source)
-        fatal = message.level in ("exception", "F") or (known is not None and known.rule == "process-killed")
+        fatal = message.level in (LogLevel.EXCEPTION, LogLevel.FATAL) or (
+            known is not None and known.rule == "process-killed"
+        )
         found.append(Symptom(message.text, known, message.stack, fatal, message.in_import, line=message.line))
     return sorted(found, key=lambda symptom: (not symptom.fatal, not symptom.stack))
 

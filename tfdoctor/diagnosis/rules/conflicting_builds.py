@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ...recording.vocabulary import Subject
 from ..analysis.install import Install
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding
@@ -40,5 +41,5 @@ RULE = Rule(
     summary="two distributions own the tensorflow folder",
     explanation=EXPLANATION,
     check=check,
-    subjects=("run", "env"),
+    subjects=(Subject.RUN, Subject.ENV),
 )

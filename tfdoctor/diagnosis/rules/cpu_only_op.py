@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from ...recording.events.placement import OpsUsed, PlacementSkipped
 from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Process, Recording, Stream
+from ...recording.vocabulary import Area, Subject, UnitKind
 from ..analysis.gpu_memory import require_gpu
 from ..analysis.logs import logged_ops
 from ..analysis.placed_ops import Placed, placed_ops
@@ -39,7 +40,7 @@ _OP_TYPE = re.compile(r"No registered '(\w+)'|node \S*?(\w+?)(?:_\d+)?\}\} = |Op
 
 
 def check(recording: Recording) -> Iterator[Finding]:
-    if asked := recording.probed("kernels"):
+    if asked := recording.probed(Subject.KERNELS):
         yield from _in_models(asked)
         return
     require_gpu(recording)
@@ -89,7 +90,7 @@ def _on_host(process: Process, placed: Placed, registry: Registry) -> Finding:
     facts = [Fact("on a GPU", listing(offered, 8) or "no dtype")]
     if hot:
         each = f", with {size(ops.input_bytes)} of input each" if ops.input_bytes else ""
-        about = "about " if placed.kind_of_unit == "eager" else ""
+        about = "about " if placed.kind_of_unit == UnitKind.EAGER else ""
         facts.append(Fact("cost", f"{about}{count(placed.round_trips, 'round trip')} to the host{each}"))
     floats = [dtype for dtype in offered if dtype.startswith("float") and dtype not in dtypes]
     cure = f"cast its inputs to {'float32' if 'float32' in floats else floats[-1]}" if floats else None
@@ -162,7 +163,7 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     check_log=check_log,
-    needs=("placement", "devices", "sessions", "functions", "failures"),
+    needs=(Area.PLACEMENT, Area.DEVICES, Area.SESSIONS, Area.FUNCTIONS, Area.FAILURES),
     tables=("transfers",),
-    subjects=("run", "kernels"),
+    subjects=(Subject.RUN, Subject.KERNELS),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.pipelines import Pipeline, PipelineRebuilt
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area
 from ..analysis.pipelines import stage_names
 from ..analysis.steps import main_steps
 from ..catalog import NotApplicable, Rule
@@ -89,5 +90,5 @@ RULE = Rule(
     summary="a pipeline is rebuilt or extended at every step",
     explanation=EXPLANATION,
     check=check,
-    needs=("pipelines",),
+    needs=(Area.PIPELINES,),
 )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ...recording.vocabulary import Subject
 from ..analysis.install import Install
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding
@@ -50,5 +51,5 @@ RULE = Rule(
     summary="an installed version is outside TensorFlow's range",
     explanation=EXPLANATION,
     check=check,
-    subjects=("run", "env"),
+    subjects=(Subject.RUN, Subject.ENV),
 )

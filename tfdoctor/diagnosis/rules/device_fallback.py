@@ -5,6 +5,7 @@ from ...recording.events.base import Stack
 from ...recording.events.devices import DevicesCreated
 from ...recording.events.placement import MissingDevice
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area, UnitKind
 from ..analysis.placed_ops import placed_ops
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding, Related
@@ -51,7 +52,7 @@ def _fallbacks(process: Process) -> dict[str, _Fallback]:
     for scope in reversed(process.all(MissingDevice)):
         # The scope's own line is the request; an eager op inside it only suffers from it.
         known = fallbacks.setdefault(scope.requested, _Fallback(scope.devices))
-        eager = {placed.ops.stack for placed in placed_ops(process) if placed.kind_of_unit == "eager"}
+        eager = {placed.ops.stack for placed in placed_ops(process) if placed.kind_of_unit == UnitKind.EAGER}
         known.stacks = [scope.stack, *(stack for stack in known.stacks if stack not in eager)]
     return fallbacks
 
@@ -90,5 +91,5 @@ RULE = Rule(
     summary="the requested device does not exist, and work silently ran elsewhere",
     explanation=EXPLANATION,
     check=check,
-    needs=("placement", "devices", "sessions", "functions"),
+    needs=(Area.PLACEMENT, Area.DEVICES, Area.SESSIONS, Area.FUNCTIONS),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.sessions import VariableCopies
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.session_sites import require_sessions, session_sites
 from ..catalog import Rule
 from ..types import Fact, Finding, Related
@@ -56,6 +57,6 @@ RULE = Rule(
     summary="live sessions on one graph each hold a copy of large variables",
     explanation=EXPLANATION,
     check=check,
-    needs=("sessions", "graphs", "variables"),
+    needs=(Area.SESSIONS, Area.GRAPHS, Area.VARIABLES),
     tables=("sessions",),
 )

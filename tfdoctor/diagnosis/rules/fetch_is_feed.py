@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.sessions import FetchIsFeed
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -39,5 +40,5 @@ RULE = Rule(
     summary="a run fetches only what it feeds, so nothing executes",
     explanation=EXPLANATION,
     check=check,
-    needs=("sessions",),
+    needs=(Area.SESSIONS,),
 )

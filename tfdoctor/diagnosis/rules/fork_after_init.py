@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.threads import Pool, UsedAfterFork
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..catalog import NotApplicable, Rule
 from ..types import Finding, Related
 
@@ -43,5 +44,5 @@ RULE = Rule(
     summary="a child forked after the runtime started goes on to use TensorFlow",
     explanation=EXPLANATION,
     check=check,
-    needs=("threads", "forks"),
+    needs=(Area.THREADS, Area.FORKS),
 )

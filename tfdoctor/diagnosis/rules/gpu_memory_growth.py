@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.devices import GpuSeries
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.gpu_memory import readings_of, require_figure, require_gpu
 from ..analysis.memory_trend import after_set_up, find_trend
 from ..analysis.steps import main_steps
@@ -64,5 +65,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("gpu-memory", "devices"),
+    needs=(Area.GPU_MEMORY, Area.DEVICES),
 )

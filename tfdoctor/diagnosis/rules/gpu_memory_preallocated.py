@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import GpuSeries
 from ...recording.events.sessions import SessionSite
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.gpu_memory import (
     describe_processes,
     growth_snippet,
@@ -73,6 +74,6 @@ RULE = Rule(
     summary="far more GPU memory is reserved than was ever used",
     explanation=EXPLANATION,
     check=check,
-    needs=("gpu-memory", "devices"),
+    needs=(Area.GPU_MEMORY, Area.DEVICES),
     tables=("gpu_memory",),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.devices import GpuReading
 from ...recording.model import Recording
+from ...recording.vocabulary import Area, Moment
 from ..analysis.gpu_memory import require_figure, require_gpu
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding
@@ -20,7 +21,7 @@ never shrinks.
 
 # A bare CUDA context is nothing to remark on.
 MIN_UNUSED_BYTES = 64 * MIB
-_CALLS = {"after-close": "close()", "after-clear-session": "clear_session()"}
+_CALLS = {Moment.AFTER_CLOSE: "close()", Moment.AFTER_CLEAR_SESSION: "clear_session()"}
 
 
 def check(recording: Recording) -> Iterator[Finding]:
@@ -39,7 +40,7 @@ def check(recording: Recording) -> Iterator[Finding]:
         freed = before.allocator_bytes - after.allocator_bytes
         # clear_session() always frees a few scraps.
         if (
-            freed <= (0 if after.moment == "after-close" else MIB)
+            freed <= (0 if after.moment == Moment.AFTER_CLOSE else MIB)
             or after.process_bytes - after.allocator_bytes < MIN_UNUSED_BYTES
             or not after.stack
         ):
@@ -69,5 +70,5 @@ RULE = Rule(
     summary="closing a session freed tensors, but the process kept the pool",
     explanation=EXPLANATION,
     check=check,
-    needs=("gpu-memory", "devices", "sessions"),
+    needs=(Area.GPU_MEMORY, Area.DEVICES, Area.SESSIONS),
 )

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import CudaDriver, DevicesCreated, Driver, Machine, TensorflowDevices, has_gpu_hardware
 from ...recording.events.install import ProbeFailed
 from ...recording.model import Recording, Stream
+from ...recording.vocabulary import Area, Subject
 from ..analysis.logs import missing_libraries
 from ..analysis.symptoms import known_findings
 from ..catalog import NotApplicable, Rule, Unknown
@@ -32,7 +33,7 @@ only a note when `CUDA_VISIBLE_DEVICES` is empty or -1, which is the usual way t
 
 
 def check(recording: Recording) -> Iterator[Finding]:
-    if found := recording.probed("devices"):
+    if found := recording.probed(Subject.DEVICES):
         yield from _from_probe(found)
     else:
         yield from _from_runs(recording)
@@ -102,6 +103,6 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     check_log=check_log,
-    needs=("devices",),
-    subjects=("run", "devices"),
+    needs=(Area.DEVICES,),
+    subjects=(Subject.RUN, Subject.DEVICES),
 )

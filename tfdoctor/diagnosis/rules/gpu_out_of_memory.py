@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.devices import GpuReading
 from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area, Moment
 from ..analysis.gpu_memory import describe_processes, require_gpu
 from ..catalog import Rule
 from ..knowledge import allocation_errors
@@ -40,7 +41,7 @@ def check(recording: Recording) -> Iterator[Finding]:
 
 
 def _reading_at(process: Process, failure: OpFailure) -> GpuReading | None:
-    readings = [one for one in process.all(GpuReading) if one.moment == "failure" and one.stack == failure.stack]
+    readings = [one for one in process.all(GpuReading) if one.moment == Moment.FAILURE and one.stack == failure.stack]
     named = [one for one in readings if f"device:{one.device}" in failure.message]
     return max(named or readings, key=lambda one: one.allocator_bytes or 0, default=None)
 
@@ -53,7 +54,7 @@ def _is_out_of_memory(message: str, reading: GpuReading | None) -> bool:
 
 
 def _finding(process: Process, failure: OpFailure, reading: GpuReading | None) -> Finding:
-    reading = reading or GpuReading(device="the GPU", moment="failure")
+    reading = reading or GpuReading(device="the GPU", moment=Moment.FAILURE)
     others = reading.others or []
     held_by_others = sum(tenant.held_bytes or 0 for tenant in others) if reading.others is not None else None
     said = allocation_errors.CERTAIN.search(failure.message) or allocation_errors.POSSIBLE.search(failure.message)
@@ -98,5 +99,5 @@ RULE = Rule(
     summary="an allocation on a GPU failed",
     explanation=EXPLANATION,
     check=check,
-    needs=("failures", "devices"),
+    needs=(Area.FAILURES, Area.DEVICES),
 )

@@ -3,6 +3,7 @@ from statistics import median
 
 from ...recording.events.sessions import Graph, GraphGrowth
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area
 from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
 from ..types import Fact, Finding, Related
@@ -149,5 +150,5 @@ RULE = Rule(
     summary="a graph keeps gaining ops between runs",
     explanation=EXPLANATION,
     check=check,
-    needs=("sessions", "graphs"),
+    needs=(Area.SESSIONS, Area.GRAPHS),
 )

@@ -4,6 +4,7 @@ from ...recording.events.pipelines import Pipeline
 from ...recording.events.process import MemoryUse
 from ...recording.events.threads import Pool
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area
 from ..analysis.memory_trend import MemoryTrend, after_set_up, find_trend
 from ..analysis.steps import main_steps
 from ..catalog import Rule, Unknown
@@ -81,5 +82,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("sampling",),
+    needs=(Area.SAMPLING,),
 )

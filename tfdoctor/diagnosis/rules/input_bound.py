@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.pipelines import Pipeline, Stage
 from ...recording.events.placement import OpsUsed
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area
 from ..analysis.pipelines import stage_names, wait_share
 from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding, Related
@@ -125,5 +126,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("pipelines",),
+    needs=(Area.PIPELINES,),
 )

@@ -4,6 +4,7 @@ from ...recording.events.base import Stack
 from ...recording.events.install import Variables
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ...recording.vocabulary import Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import Symptom, known_findings
 from ..catalog import NotApplicable, Rule
@@ -54,7 +55,7 @@ def _of_install(install: Install, recording: Recording, known: list[Finding]) ->
     flagged = any(error.legacy_keras for error in failed) or any(
         variables.values.get("TF_USE_LEGACY_KERAS") in _ON for variables in recording.watched(Variables)
     )
-    if "env" not in recording.subjects and not failed:
+    if Subject.ENV not in recording.subjects and not failed:
         return
     stack, matching = failed[0].stack if failed else (), f"pip install 'tf_keras=={release}.*'"
     if flagged and legacy is None and install.release >= FIRST_WITH_FLAG:
@@ -79,5 +80,5 @@ RULE = Rule(
     summary="the code, a flag or a saved model is for another Keras",
     explanation=EXPLANATION,
     check=check,
-    subjects=("run", "env"),
+    subjects=(Subject.RUN, Subject.ENV),
 )

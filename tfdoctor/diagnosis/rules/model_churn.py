@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from ...recording.events.models import ModelSite
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area
 from ..catalog import NotApplicable, Rule
 from ..knowledge.versions import version_numbers
 from ..types import Fact, Finding
@@ -125,5 +126,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("keras", "sampling"),
+    needs=(Area.KERAS, Area.SAMPLING),
 )

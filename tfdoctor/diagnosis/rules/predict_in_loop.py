@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.models import PredictSite
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding
 from ..units import count, duration
@@ -65,5 +66,5 @@ RULE = Rule(
     summary="predict is called over and over on tiny inputs",
     explanation=EXPLANATION,
     check=check,
-    needs=("keras", "functions"),
+    needs=(Area.KERAS, Area.FUNCTIONS),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.sessions import RepeatedFeed
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -62,6 +63,6 @@ RULE = Rule(
     summary="a large array that appears unchanged is fed again and again",
     explanation=EXPLANATION,
     check=check,
-    needs=("sessions", "feeds"),
+    needs=(Area.SESSIONS, Area.FEEDS),
     tables=("sessions",),
 )

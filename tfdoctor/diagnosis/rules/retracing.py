@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from ...recording.events.functions import RetraceCause, TracedFunction
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area, Change
 from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule
 from ..knowledge.versions import version_numbers
@@ -30,31 +31,32 @@ misses a trace in each epoch.
 
 # A flag or a mode has a few values. Shapes and wrappers come in larger numbers by design: buckets, layers, folds.
 MIN_RETRACES = 5
-MIN_RETRACES_BY_CAUSE = {"shape": 9, "made-anew": 9, "new-instance": 9}
+MIN_RETRACES_BY_CAUSE = {Change.SHAPE: 9, Change.MADE_ANEW: 9, Change.NEW_INSTANCE: 9}
 # Traces that are never called are being exported.
 MIN_CALLS_PER_RETRACE = 0.5
 # Each model of a search or a cross-validation needs a trace of its own, and then repays it.
 MIN_CALLS_PER_MODEL = 10
 
 _WHY = {
-    "python-number": "`{argument}` is a Python number that changes",
-    "python-value": "`{argument}` is a Python value that changes",
-    "shape": "the shape of `{argument}` changes",
-    "dtype": "the dtype of `{argument}` changes",
-    "object": "`{argument}` is a new object each time",
-    "length": "the length of `{argument}` changes",
-    "made-anew": "its tf.function is made anew",
-    "new-instance": "it is called on a new instance each time",
+    Change.PYTHON_NUMBER: "`{argument}` is a Python number that changes",
+    Change.PYTHON_VALUE: "`{argument}` is a Python value that changes",
+    Change.SHAPE: "the shape of `{argument}` changes",
+    Change.DTYPE: "the dtype of `{argument}` changes",
+    Change.OBJECT: "`{argument}` is a new object each time",
+    Change.LENGTH: "the length of `{argument}` changes",
+    Change.MADE_ANEW: "its tf.function is made anew",
+    Change.NEW_INSTANCE: "it is called on a new instance each time",
 }
 _CURES = {
-    "python-number": "pass tf.constant({argument}), or keep the number in a tf.Variable and assign to it",
-    "python-value": "pass `{argument}` as a tensor, or keep it out of the traced function",
-    "shape": "add {relax}=True to tf.function, or pad `{argument}` to a few fixed sizes",
-    "dtype": "convert `{argument}` to one dtype before the call",
-    "object": "make `{argument}` once and reuse it, or pass the tensors that it holds",
-    "length": "stack the items of `{argument}` into one tensor, and leave its first size open with an input_signature",
-    "made-anew": "call tf.function once, outside the loop or the function that repeats, and reuse the result",
-    "new-instance": "make the instance once and reuse it, or move the traced code into a plain function",
+    Change.PYTHON_NUMBER: "pass tf.constant({argument}), or keep the number in a tf.Variable and assign to it",
+    Change.PYTHON_VALUE: "pass `{argument}` as a tensor, or keep it out of the traced function",
+    Change.SHAPE: "add {relax}=True to tf.function, or pad `{argument}` to a few fixed sizes",
+    Change.DTYPE: "convert `{argument}` to one dtype before the call",
+    Change.OBJECT: "make `{argument}` once and reuse it, or pass the tensors that it holds",
+    Change.LENGTH: "stack the items of `{argument}` into one tensor, "
+    "and leave its first size open with an input_signature",
+    Change.MADE_ANEW: "call tf.function once, outside the loop or the function that repeats, and reuse the result",
+    Change.NEW_INSTANCE: "make the instance once and reuse it, or move the traced code into a plain function",
 }
 
 
@@ -81,7 +83,7 @@ def _is_excessive(function: TracedFunction, cause: RetraceCause) -> bool:
 def _finding(process: Process, function: TracedFunction, cause: RetraceCause) -> Finding:
     lost = function.trace_seconds - function.first_trace_seconds
     why = _WHY.get(cause.cause, "its device, strategy or captured values change").format(argument=cause.argument)
-    anew = cause.cause == "made-anew" and bool(cause.made_at)
+    anew = cause.cause == Change.MADE_ANEW and bool(cause.made_at)
     stack = cause.made_at if anew else cause.stack
     others, note = (cause.stack, "calls it") if anew else (function.stack, f"defines {function.name}")
     traces = f"{function.traces:,} in {count(function.calls, 'call')}"
@@ -113,7 +115,9 @@ def _finding(process: Process, function: TracedFunction, cause: RetraceCause) ->
         processes=[process.id],
         cost_seconds=lost,
         cause=function.name,
-        explained_by=() if cause.cause not in ("made-anew", "new-instance", "object") else ("model-churn",),
+        explained_by=()
+        if cause.cause not in (Change.MADE_ANEW, Change.NEW_INSTANCE, Change.OBJECT)
+        else ("model-churn",),
     )
 
 
@@ -122,7 +126,7 @@ def _shortened(value: str) -> str:
 
 
 def _cure(process: Process, cause: RetraceCause) -> tuple[str, list[str]]:
-    if cause.cause == "shape" and cause.compiled:
+    if cause.cause == Change.SHAPE and cause.compiled:
         return f"pad `{cause.argument}` to a few fixed sizes; XLA compiles each shape even under an input_signature", []
     if cause.input_signature:
         lines = ["@tf.function(input_signature=[", *(f"    {spec}," for spec in cause.input_signature), "])"]
@@ -138,5 +142,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("functions",),
+    needs=(Area.FUNCTIONS,),
 )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.logs import sessions_per_process
 from ..analysis.session_sites import SiteTotals, require_sessions, session_sites
 from ..catalog import Rule
@@ -88,5 +89,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     check_log=check_log,
-    needs=("sessions",),
+    needs=(Area.SESSIONS,),
 )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.session_sites import require_sessions, session_sites
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -55,6 +56,6 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("sessions",),
+    needs=(Area.SESSIONS,),
     tables=("sessions",),
 )

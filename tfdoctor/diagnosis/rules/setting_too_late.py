@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.process import LateSetting, UncaughtError
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area, Milestone
 from ..catalog import Rule
 from ..types import Fact, Finding, Related
 
@@ -26,10 +27,14 @@ silently are reported as `threads-ignored`.
 
 # What had happened, what the earlier line did, and where the setting belongs.
 _MOMENTS = {
-    "imported": ("TensorFlow was imported", "imported TensorFlow", "before TensorFlow is imported"),
-    "keras-loaded": ("Keras was loaded", "imported TensorFlow, and Keras with it", "before TensorFlow is imported"),
-    "driver-started": ("the devices were listed", "listed the devices", "before TensorFlow is imported"),
-    "started": (
+    Milestone.IMPORTED: ("TensorFlow was imported", "imported TensorFlow", "before TensorFlow is imported"),
+    Milestone.KERAS_LOADED: (
+        "Keras was loaded",
+        "imported TensorFlow, and Keras with it",
+        "before TensorFlow is imported",
+    ),
+    Milestone.DRIVER_STARTED: ("the devices were listed", "listed the devices", "before TensorFlow is imported"),
+    Milestone.STARTED: (
         "TensorFlow had started",
         "initialised TensorFlow",
         "before TensorFlow's first op, variable or session",
@@ -51,7 +56,7 @@ def _starts_children(recording: Recording, process: Process, late: LateSetting) 
 
 
 def _finding(process: Process, late: LateSetting) -> Finding:
-    happened, did, belongs = _MOMENTS.get(late.moment, _MOMENTS["started"])
+    happened, did, belongs = _MOMENTS.get(late.moment, _MOMENTS[Milestone.STARTED])
     uncaught = process.last(UncaughtError)
     fatal = late.error is not None and uncaught is not None and uncaught.message == late.error
     outcome = "stopped the program" if fatal else "was refused" if late.error else "had no effect"
@@ -72,5 +77,5 @@ RULE = Rule(
     summary="memory growth, visible devices or a variable was set after it could take effect",
     explanation=EXPLANATION,
     check=check,
-    needs=("settings",),
+    needs=(Area.SETTINGS,),
 )

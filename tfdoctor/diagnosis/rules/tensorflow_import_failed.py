@@ -4,6 +4,7 @@ from ...recording.events.devices import Machine
 from ...recording.events.install import ProbeFailed, Shadow
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ...recording.vocabulary import Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import Symptom, known_findings, symptoms
 from ..catalog import Rule
@@ -34,7 +35,7 @@ def check(recording: Recording) -> Iterator[Finding]:
     install = Install(recording)
     errors = " ".join(error.message for _, error in recording.each(UncaughtError))
     for shadow in recording.watched(Shadow):
-        vital = shadow.module in _VITAL and ("env" in recording.subjects or f"'{shadow.module}" in errors)
+        vital = shadow.module in _VITAL and (Subject.ENV in recording.subjects or f"'{shadow.module}" in errors)
         if vital or failure:
             symptom = failure or next(iter(symptoms(recording)), None)
             title = f"your {file_name(shadow.file)} is imported in place of the real {shadow.module}"
@@ -87,5 +88,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     check_log=check_log,
-    subjects=("run", "env"),
+    subjects=(Subject.RUN, Subject.ENV),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.install import Interpreter, TensorflowFound
 from ...recording.model import Recording
+from ...recording.vocabulary import Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import known_findings
 from ..catalog import Rule
@@ -23,7 +24,7 @@ def check(recording: Recording) -> Iterator[Finding]:
     findings = list(known_findings(recording, RULE.name))
     python = Install(recording).python
     if any(found.origin for found in recording.watched(TensorflowFound)) or not (
-        findings or "env" in recording.subjects
+        findings or Subject.ENV in recording.subjects
     ):
         return
     finding = findings[0] if findings else Finding("error", "", fix="")
@@ -60,5 +61,5 @@ RULE = Rule(
     summary="TensorFlow is not installed for this interpreter",
     explanation=EXPLANATION,
     check=check,
-    subjects=("run", "env"),
+    subjects=(Subject.RUN, Subject.ENV),
 )

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.install import ProbeFailed
 from ...recording.events.threads import Pool, PoolUse, ThreadRequest, ThreadSetting, ThreadVariables
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area, PoolKind, Role, SetBy, Subject, Trigger
 from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding, Related
 from ..units import count
@@ -27,21 +28,21 @@ limits NumPy's threads but not TensorFlow's.
 """
 
 _FIXED_BY = {
-    "Session": "opened the session that fixed",
-    "eager execution": "started eager execution, which fixed",
-    "list_local_devices": "listed the devices, which fixed",
+    Trigger.SESSION: "opened the session that fixed",
+    Trigger.EAGER: "started eager execution, which fixed",
+    Trigger.LISTING: "listed the devices, which fixed",
 }
 
 
 def check(recording: Recording) -> Iterator[Finding]:
     if not recording.has(Pool):
-        if recording.subjects == {"threads"}:
+        if recording.subjects == {Subject.THREADS}:
             raise Unknown(next((one.reason for one in recording.watched(ProbeFailed)), "no pool was seen"))
         raise NotApplicable("TensorFlow made no thread pools")
     for process in recording.processes:
         findings = [*_ignored(recording, process), *_notes(process)]
         for finding in _both_roles_together(findings):
-            if process.launch.manifest.subject != "run":
+            if process.launch.manifest.subject != Subject.RUN:
                 finding.stack, finding.related = (), []
             yield finding
 
@@ -52,7 +53,7 @@ def _ignored(recording: Recording, process: Process) -> Iterator[Finding]:
     for use in uses:
         pool = pools.get(use.pool or 0)
         # Listing devices runs no op, so a pool that it merely finds is no loss to it.
-        if not (pool and pool.size and use.wish) or (use.trigger == "list_local_devices" and pool.stack != use.stack):
+        if not (pool and pool.size and use.wish) or (use.trigger == Trigger.LISTING and pool.stack != use.stack):
             continue
         if use.wish.size != pool.size and not any(use.wish == other.overridden for other in uses):
             yield _finding(process, use.role, use.wish, pool, use)
@@ -68,22 +69,22 @@ def _ignored(recording: Recording, process: Process) -> Iterator[Finding]:
             yield _finding(process, setting.role, wish, earlier[0], None)
 
 
-def _role(pool: Pool) -> str:
-    return "intra" if pool.pool == "intra-op" else "inter"
+def _role(pool: Pool) -> Role:
+    return Role.INTRA if pool.pool == PoolKind.INTRA_OP else Role.INTER
 
 
 def _meant_for_children(recording: Recording, parent: Process, setting: ThreadSetting) -> bool:
-    return setting.wish.source == "environment" and any(
-        process is not parent and pool.time > setting.time and pool.source == "environment"
+    return setting.wish.source == SetBy.ENVIRONMENT and any(
+        process is not parent and pool.time > setting.time and pool.source == SetBy.ENVIRONMENT
         for process, pool in recording.each(Pool)
     )
 
 
-def _finding(process: Process, role: str, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> Finding:
+def _finding(process: Process, role: Role, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> Finding:
     size = wish.size or 0
     asked = f"{count(size, f'{role}-op thread')} asked for, but" if size > 0 else f"{wish.text} is ignored, and"
     related = [
-        Related(line, f"{_FIXED_BY.get(pool.trigger or '', 'fixed')} the {role}-op pool at {pool.size}")
+        Related(line, f"{_FIXED_BY[pool.trigger] if pool.trigger else 'fixed'} the {role}-op pool at {pool.size}")
         for line in pool.stack[:1]
     ]
     return Finding(
@@ -107,23 +108,23 @@ def _finding(process: Process, role: str, wish: ThreadRequest, pool: Pool, use: 
     )
 
 
-def _cure(role: str, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> str:
+def _cure(role: Role, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> str:
     variable = f"TF_NUM_{role.upper()}OP_THREADS={wish.size}"
     if wish.size is None or wish.size < 0:
         return "give a positive whole number; -1, for the calling thread, works only for a session on the shared pool"
     if pool.trigger is None:
         return f"the pool was made before tfdoctor saw it, and cannot be resized; restart with {variable} set"
-    same_call = use is not None and pool.stack == use.stack and pool.source == "default"
-    if pool.trigger == "list_local_devices" and wish.source != "environment":
+    same_call = use is not None and pool.stack == use.stack and pool.source == SetBy.DEFAULT
+    if pool.trigger == Trigger.LISTING and wish.source != SetBy.ENVIRONMENT:
         return f"use tf.config.list_physical_devices(), which makes no pool, or set {variable} before Python starts"
-    if same_call and wish.source == "tf.config.threading":
+    if same_call and wish.source == SetBy.API:
         return f"a session with its own config ignores tf.config.threading; set {role}_op_parallelism_threads in it"
-    if pool.pool == "per-session-inter-op" and wish.source == "config":
+    if pool.pool == PoolKind.PER_SESSION_INTER_OP and wish.source == SetBy.CONFIG:
         return (
             "session_inter_op_thread_pool takes precedence, and a named pool keeps its first size; set the size there"
         )
     own_pool = " (use_per_session_threads covers only the inter-op pool)" * bool(
-        use and use.per_session_threads and role == "intra"
+        use and use.per_session_threads and role == Role.INTRA
     )
     return (
         f"a pool is sized once for the whole process{own_pool}; make this setting before TensorFlow's first use, "
@@ -147,8 +148,8 @@ def _notes(process: Process) -> Iterator[Finding]:
             )
     variables = process.last(ThreadVariables)
     openmp = variables.values.get("OMP_NUM_THREADS", "") if variables else ""
-    intra = next((pool for pool in pools.values() if pool.pool == "intra-op"), None)
-    if intra and intra.source == "default" and openmp.isdecimal() and 0 < int(openmp) < (intra.size or 0):
+    intra = next((pool for pool in pools.values() if pool.pool == PoolKind.INTRA_OP), None)
+    if intra and intra.source == SetBy.DEFAULT and openmp.isdecimal() and 0 < int(openmp) < (intra.size or 0):
         yield Finding(
             "note",
             f"OMP_NUM_THREADS={openmp} does not limit TensorFlow, whose intra-op pool has {intra.size} threads",
@@ -176,7 +177,7 @@ RULE = Rule(
     summary="a TensorFlow thread setting, in code or in a variable, silently had no effect",
     explanation=EXPLANATION,
     check=check,
-    needs=("threads", "settings"),
+    needs=(Area.THREADS, Area.SETTINGS),
     tables=("thread_pools",),
-    subjects=("run", "threads"),
+    subjects=(Subject.RUN, Subject.THREADS),
 )

@@ -4,6 +4,7 @@ from itertools import pairwise
 from ...recording.events.placement import OpsUsed
 from ...recording.events.threads import CpuUse, Pool
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area, PoolKind
 from ..advice import data_limit_lines, limit_lines
 from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding
@@ -32,7 +33,10 @@ def check(recording: Recording) -> Iterator[Finding]:
     limited = [
         (process, pool)
         for process, pool in recording.each(Pool)
-        if pool.pool == "intra-op" and pool.requested and pool.requested == pool.size and pool.size < len(pool.cpus)
+        if pool.pool == PoolKind.INTRA_OP
+        and pool.requested
+        and pool.requested == pool.size
+        and pool.size < len(pool.cpus)
     ]
     if not limited:
         raise NotApplicable("no limit below the number of CPUs was in force")
@@ -75,6 +79,6 @@ RULE = Rule(
     summary="the limit held, but tf.data, BLAS or OpenMP threads used more CPU",
     explanation=EXPLANATION,
     check=check,
-    needs=("threads", "sampling"),
+    needs=(Area.THREADS, Area.SAMPLING),
     tables=("cpu_time",),
 )

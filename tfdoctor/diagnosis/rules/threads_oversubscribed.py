@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from ...recording.events.devices import DevicesCreated
 from ...recording.events.threads import CpuLimits, Pool
 from ...recording.model import Launch, Process, Recording
+from ...recording.vocabulary import Area, PoolKind, Subject
 from ..advice import limit_lines
 from ..catalog import NotApplicable, Rule
 from ..types import Fact, Finding
@@ -52,7 +53,7 @@ def check(recording: Recording) -> Iterator[Finding]:
 
 
 def _worker(process: Process) -> _Worker | None:
-    pools = [pool for pool in process.all(Pool) if pool.pool == "intra-op"]
+    pools = [pool for pool in process.all(Pool) if pool.pool == PoolKind.INTRA_OP]
     if not pools:
         return None
     points = process.cpu_use.points if process.cpu_use else []
@@ -109,6 +110,6 @@ RULE = Rule(
     summary="the pools, over all the processes, far exceed the CPUs that affinity and quota allow",
     explanation=EXPLANATION,
     check=check,
-    needs=("threads",),
-    subjects=("run", "threads"),
+    needs=(Area.THREADS,),
+    subjects=(Subject.RUN, Subject.THREADS),
 )

@@ -5,6 +5,7 @@ from statistics import median
 
 from ...recording.events.placement import OpsUsed
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.steps import main_steps
 from ..analysis.workers import Worker, workers_of
 from ..catalog import Rule, Unknown
@@ -104,6 +105,6 @@ RULE = Rule(
     summary="one worker is slower than the rest, and holds the job back",
     explanation=EXPLANATION,
     check=check,
-    needs=("functions", "sessions"),
+    needs=(Area.FUNCTIONS, Area.SESSIONS),
     is_trend=True,
 )

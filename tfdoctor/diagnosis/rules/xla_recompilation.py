@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.events.functions import Compilations, CompiledShapes, HiddenCompilations, TracedFunction
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Area
 from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding
@@ -74,5 +75,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=("functions", "xla"),
+    needs=(Area.FUNCTIONS, Area.XLA),
 )

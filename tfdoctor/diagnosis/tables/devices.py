@@ -14,13 +14,14 @@ from ...recording.events.devices import (
 )
 from ...recording.events.install import ProbeFailed
 from ...recording.model import Recording, Stream
+from ...recording.vocabulary import Subject
 from ..analysis.gpu_memory import describe_processes
 from ..catalog import TableMaker
 from ..types import Row
 
 
 def _found(recording: Recording) -> Stream:
-    return recording.probed("devices") or Stream()
+    return recording.probed(Subject.DEVICES) or Stream()
 
 
 def _devices(recording: Recording) -> Iterator[Row]:
@@ -98,8 +99,8 @@ DEVICES = TableMaker(
     order=5,
     rows=_devices,
     caption=_failures,
-    subjects=("devices",),
-    featured_by=("devices",),
+    subjects=(Subject.DEVICES,),
+    featured_by=(Subject.DEVICES,),
     columns={
         "device": "device",
         "name": "name",
@@ -115,7 +116,7 @@ CUDA = TableMaker(
     title="CUDA: what this build wants, and what it would load",
     order=6,
     rows=_cuda,
-    subjects=("devices",),
-    featured_by=("devices",),
+    subjects=(Subject.DEVICES,),
+    featured_by=(Subject.DEVICES,),
     columns={"component": "component", "wanted": "wanted", "found": "found", "path": "from"},
 )

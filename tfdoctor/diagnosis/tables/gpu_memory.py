@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...recording.events.devices import GpuReading, GpuSeries
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Moment
 from ..analysis.gpu_memory import peak_held, peak_in_use, readings_of
 from ..catalog import TableMaker
 from ..types import Row
@@ -17,7 +18,7 @@ def _rows(recording: Recording) -> Iterator[Row]:
             GpuReading(
                 time=point.time,
                 device=series.device,
-                moment="sample",
+                moment=Moment.SAMPLE,
                 allocator_bytes=point.allocator_bytes,
                 process_bytes=point.process_bytes,
                 reason=(reason or "NVML was not asked at this sample") if point.process_bytes is None else None,
@@ -28,7 +29,7 @@ def _rows(recording: Recording) -> Iterator[Row]:
             yield _row(process, reading)
         peak = GpuReading(
             device=series.device,
-            moment="peak",
+            moment=Moment.PEAK,
             allocator_bytes=peak_in_use(process, series),
             process_bytes=peak_held(process, series),
             reason=reason,
@@ -59,7 +60,7 @@ def _caption(recording: Recording) -> str:
 
 
 def _moments(rows: list[Row]) -> list[Row]:
-    named = [row for row in rows if row["moment"] != "sample"]
+    named = [row for row in rows if row["moment"] != Moment.SAMPLE]
     return named if len(named) <= 10 else [*named[:5], *named[-5:]]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...recording.events.install import Package, Variables
 from ...recording.model import Recording, Stream
+from ...recording.vocabulary import Subject
 from ..analysis.install import describe_system
 from ..catalog import TableMaker
 from ..types import Row
@@ -39,10 +40,11 @@ SYSTEM = TableMaker(
     title="System",
     order=1,
     rows=lambda recording: (
-        {"item": item, "value": value} for item, value in describe_system(recording.probed("env") or Stream()).items()
+        {"item": item, "value": value}
+        for item, value in describe_system(recording.probed(Subject.ENV) or Stream()).items()
     ),
-    subjects=("env",),
-    featured_by=("env",),
+    subjects=(Subject.ENV,),
+    featured_by=(Subject.ENV,),
     columns={"item": "item", "value": "value"},
 )
 PACKAGES = TableMaker(
@@ -51,8 +53,8 @@ PACKAGES = TableMaker(
     order=2,
     rows=_packages,
     brief=lambda rows: [row for row in rows if row["package"].startswith(_MAIN_PACKAGES)],
-    subjects=("env", "run"),
-    featured_by=("env",),
+    subjects=(Subject.ENV, Subject.RUN),
+    featured_by=(Subject.ENV,),
     columns={"package": "package", "version": "version", "installer": "installed by", "note": "note"},
 )
 VARIABLES = TableMaker(
@@ -64,7 +66,7 @@ VARIABLES = TableMaker(
         for found in recording.watched(Variables)
         for name, value in found.values.items()
     ),
-    subjects=("env",),
-    featured_by=("env",),
+    subjects=(Subject.ENV,),
+    featured_by=(Subject.ENV,),
     columns={"variable": "variable", "value": "value"},
 )

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from ...recording.events.install import ProbeFailed
 from ...recording.events.placement import Attributes, KernelQuestion, ModelProblem, OpsUsed
 from ...recording.model import Recording, Stream
+from ...recording.vocabulary import Subject
 from ..catalog import TableMaker
 from ..knowledge.kernel_registry import Registry, data_dtypes, host_work
 from ..types import Row
 
 
 def _streams(recording: Recording) -> list[Stream]:
-    asked = recording.probed("kernels")
+    asked = recording.probed(Subject.KERNELS)
     return [asked] if asked else [process.stream for process in recording.processes if process.all(OpsUsed)]
 
 
@@ -77,8 +78,8 @@ KERNELS = TableMaker(
     rows=_rows,
     caption=_caption,
     brief=lambda rows: [row for row in rows if row["named"] or not row["gpu_as_used"]],
-    subjects=("run", "kernels"),
-    featured_by=("kernels",),
+    subjects=(Subject.RUN, Subject.KERNELS),
+    featured_by=(Subject.KERNELS,),
     columns={
         "op_type": "op type",
         "gpu": "GPU kernel",

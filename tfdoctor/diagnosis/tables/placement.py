@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...recording.events.placement import EagerPlacement, Placement, PlacementSkipped
 from ...recording.model import Recording
+from ...recording.vocabulary import Subject
 from ..analysis.logs import logged_ops
 from ..analysis.placed_ops import placed_ops
 from ..catalog import TableMaker
@@ -80,8 +81,8 @@ PLACEMENT = TableMaker(
     order=30,
     rows=_placement,
     caption=_caption,
-    subjects=("run", "logs"),
-    featured_by=("logs",),
+    subjects=(Subject.RUN, Subject.LOGS),
+    featured_by=(Subject.LOGS,),
     columns={
         "process": "process",
         "op_type": "op type",

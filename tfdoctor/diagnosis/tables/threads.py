@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from ...recording.events.install import ProbeFailed
 from ...recording.events.threads import CpuLimits, LiveProcess, NativePool, Pool, PoolUse, ThreadVariables, Trial
 from ...recording.model import Process, Recording
+from ...recording.vocabulary import Subject
 from ..analysis.tuning import outcomes, winner
 from ..catalog import TableMaker
 from ..types import Row
 from ..units import count, number
 
-_PROBES = ("threads", "pid", "tune")
+_PROBES = (Subject.THREADS, Subject.PID, Subject.TUNE)
 _GROUPS = {
     "intra": "intra-op pool",
     "inter": "inter-op pools",
@@ -22,7 +23,7 @@ _GROUPS = {
 
 def _pools(recording: Recording) -> Iterator[Row]:
     for process, pool in recording.each(Pool):
-        if process.launch.manifest.subject == "run" or "run" not in recording.subjects:
+        if process.launch.manifest.subject == Subject.RUN or Subject.RUN not in recording.subjects:
             yield _pool_row(process, pool)
 
 
@@ -30,7 +31,7 @@ def _pool_row(process: Process, pool: Pool) -> Row:
     wishes = [use.wish for use in process.all(PoolUse) if use.pool == pool.number and use.wish]
     # What the user needs to see is the request that was not met.
     wish = next((wish for wish in reversed(wishes) if wish.size != pool.size), None)
-    from_script = process.launch.manifest.subject == "run"
+    from_script = process.launch.manifest.subject == Subject.RUN
     requested, source = (wish.size, wish.source) if wish else (pool.requested, pool.source)
     return {
         "process": process.id,
@@ -121,9 +122,9 @@ CPUS = TableMaker(
     title="CPUs",
     order=40,
     rows=_limits,
-    caption=lambda recording: _failures(recording) if recording.subjects == {"threads"} else "",
-    subjects=("run", *_PROBES),
-    featured_by=("threads", "pid"),
+    caption=lambda recording: _failures(recording) if recording.subjects == {Subject.THREADS} else "",
+    subjects=(Subject.RUN, *_PROBES),
+    featured_by=(Subject.THREADS, Subject.PID),
     columns={"limit": "limit", "cpus": "CPUs", "note": "note"},
 )
 THREAD_VARIABLES = TableMaker(
@@ -131,7 +132,7 @@ THREAD_VARIABLES = TableMaker(
     title="Variables",
     order=41,
     rows=_variables,
-    subjects=("run", "threads", "pid"),
+    subjects=(Subject.RUN, Subject.THREADS, Subject.PID),
     featured_by=_PROBES,
     columns={"variable": "variable", "value": "value"},
 )
@@ -140,7 +141,7 @@ THREAD_POOLS = TableMaker(
     title="TensorFlow's thread pools",
     order=42,
     rows=_pools,
-    subjects=("run", "threads"),
+    subjects=(Subject.RUN, Subject.THREADS),
     featured_by=_PROBES,
     columns={
         "process": "process",
@@ -158,7 +159,7 @@ NATIVE_POOLS = TableMaker(
     rows=lambda recording: (
         {"library": pool.library, "api": pool.api, "threads": pool.size} for pool in recording.watched(NativePool)
     ),
-    subjects=("threads",),
+    subjects=(Subject.THREADS,),
     featured_by=_PROBES,
     columns={"library": "library", "api": "kind", "threads": "threads"},
 )
@@ -181,7 +182,7 @@ LIVE_THREADS = TableMaker(
     order=45,
     rows=_live_threads,
     caption=_live_caption,
-    subjects=("pid",),
+    subjects=(Subject.PID,),
     featured_by=_PROBES,
     columns={"name": "name", "threads": "threads", "busy": "busy", "cores": "cores"},
 )
@@ -191,7 +192,7 @@ TUNING = TableMaker(
     order=46,
     rows=_trials,
     caption=lambda _: "A size of 0 is TensorFlow's default.",
-    subjects=("tune",),
+    subjects=(Subject.TUNE,),
     featured_by=_PROBES,
     columns={
         "intra": "intra",

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..vocabulary import Moment
 from .base import Event, Stack
 
 
@@ -30,7 +31,7 @@ class GpuReading(Event, kw_only=True):
     """One device's memory at a named moment."""
 
     device: str
-    moment: str
+    moment: Moment
     stack: Stack = ()
     # Pairs the readings before and after one call.
     occasion: int = 0

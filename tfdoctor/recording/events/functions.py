@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..vocabulary import Change
 from .base import Event, Stack
 
 
@@ -35,7 +36,7 @@ class RetraceCause(Event, kw_only=True):
     """The commonest cause of a function's retraces so far."""
 
     number: int
-    cause: str
+    cause: Change
     argument: str | None = None
     values: list[str] = []
     input_signature: list[str] | None = None

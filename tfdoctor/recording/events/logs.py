@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..vocabulary import LogLevel
 from .base import Event, Stack
 
 
@@ -11,8 +12,7 @@ class LogMessage(Event, kw_only=True):
     text: str
     count: int = 1
     line: int | None = None
-    # "I", "W", "E" or "F"; "exception"; or "phrase" for a sought phrase wherever it stood.
-    level: str = ""
+    level: LogLevel = LogLevel.NONE
     # The file and line in TensorFlow that wrote it, or else the phrase.
     source: str = ""
     stack: Stack = ()

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..vocabulary import UnitKind
 from .base import Event, Stack
 
 # Attribute name to its values: one, or several for a list of types.
@@ -38,7 +39,7 @@ class Placement(Event, kw_only=True):
     """One session graph or function, after TensorFlow placed and optimised it."""
 
     unit: str
-    kind_of_unit: str
+    kind_of_unit: UnitKind
     devices: list[str] = []
     stack: Stack = ()
     ops: list[PlacedOps] = []

@@ -5,6 +5,7 @@ from statistics import median
 
 from msgspec import Struct
 
+from ..vocabulary import Milestone, StepUnit
 from .base import Event, Stack
 
 
@@ -67,6 +68,7 @@ class KilledForMemory(Event, kw_only=True):
 class Fault(Event, kw_only=True):
     """Part of what the agent observes, its `area`, is missing or incomplete."""
 
+    # An `Area`. The type is wider so that a fault in an area of a later release still opens.
     area: str
     reason: str
 
@@ -87,7 +89,7 @@ class StepPoint(Struct):
 class Steps(Event, kw_only=True):
     """How the count of one repeating unit rose over time."""
 
-    unit: str
+    unit: StepUnit
     count: int = 0
     points: list[StepPoint] = []
 
@@ -104,8 +106,8 @@ class Steps(Event, kw_only=True):
 
 class LateSetting(Event, kw_only=True):
     setting: str
-    # "imported", "keras-loaded", "driver-started" or "started": what had happened at `read_stack`.
-    moment: str
+    # What had happened at `read_stack`.
+    moment: Milestone
     stack: Stack = ()
     read_stack: Stack = ()
     variable: str | None = None

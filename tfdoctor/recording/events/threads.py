@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..vocabulary import PoolKind, Role, SetBy, StepUnit, Trigger
 from .base import Event, Stack
 
 
@@ -9,14 +10,13 @@ class Pool(Event, kw_only=True):
     """A pool came into being. Its size never changes after that."""
 
     number: int
-    pool: str
+    pool: PoolKind
     size: int | None
     measured: bool = False
     requested: int | None = None
-    # "config", "tf.config.threading", "environment" or "default".
-    source: str = "default"
-    # What made it: "Session", "eager execution" or "list_local_devices". None if that was not seen.
-    trigger: str | None = None
+    source: SetBy = SetBy.DEFAULT
+    # What made it. None if that was not seen.
+    trigger: Trigger | None = None
     stack: Stack = ()
     thread_ids: list[int] = []
     # The affinity mask at that moment.
@@ -26,7 +26,7 @@ class Pool(Event, kw_only=True):
 class ThreadRequest(Struct, kw_only=True):
     """The setting that ought to decide one pool, as the user would reckon."""
 
-    source: str
+    source: SetBy
     text: str
     size: int | None = None
     stack: Stack = ()
@@ -35,9 +35,9 @@ class ThreadRequest(Struct, kw_only=True):
 class PoolUse(Event, kw_only=True):
     """A session or the eager context began to use a pool. `pool` is None if its ops run in the caller."""
 
-    role: str
+    role: Role
     pool: int | None
-    trigger: str
+    trigger: Trigger
     stack: Stack = ()
     wish: ThreadRequest | None = None
     # A variable that an explicit setting took precedence over.
@@ -48,7 +48,7 @@ class PoolUse(Event, kw_only=True):
 class ThreadSetting(Event, kw_only=True):
     """The script set a pool size through tf.config.threading or the environment."""
 
-    role: str
+    role: Role
     wish: ThreadRequest
 
 
@@ -135,6 +135,6 @@ class Trial(Event, kw_only=True):
     # The steady step's time, or the whole run's where no step is visible. None if neither was reached.
     seconds: float | None = None
     spread_seconds: float = 0.0
-    unit: str | None = None
+    unit: StepUnit | None = None
     overridden: bool = False
     overridden_at: Stack = ()

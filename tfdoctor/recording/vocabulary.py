@@ -1,0 +1,146 @@
+"""The fixed words that the writers and the readers of a recording share. Released values never change."""
+
+from enum import Enum
+
+
+class Term(str, Enum):
+    """A constant that is written, compared and printed as its plain value."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Area(Term):
+    """A part of what is observed. Each can fail by itself, and has its own share of the recording."""
+
+    # The agent's core, and the counts of steps. Every check that needs the agent needs this area.
+    PROCESS = "process"
+    SESSIONS = "sessions"
+    GRAPHS = "graphs"
+    VARIABLES = "variables"
+    FEEDS = "feeds"
+    FUNCTIONS = "functions"
+    XLA = "xla"
+    KERAS = "keras"
+    PIPELINES = "pipelines"
+    DEVICES = "devices"
+    GPU_MEMORY = "gpu-memory"
+    PLACEMENT = "placement"
+    THREADS = "threads"
+    FORKS = "forks"
+    SETTINGS = "settings"
+    FAILURES = "failures"
+    CRASHES = "crashes"
+    # The watcher's samples of memory and CPU time.
+    SAMPLING = "sampling"
+
+
+class Subject(Term):
+    """The command that made a recording."""
+
+    RUN = "run"
+    ENV = "env"
+    DEVICES = "devices"
+    KERNELS = "kernels"
+    LOGS = "logs"
+    THREADS = "threads"
+    # `threads --pid` and `threads --tune`.
+    PID = "pid"
+    TUNE = "tune"
+
+
+class StepUnit(Term):
+    SESSION_RUN = "session run"
+    FUNCTION_CALL = "function call"
+    ITERATOR_ELEMENT = "iterator element"
+
+
+class Change(Term):
+    """What was different about a call that needed a new trace."""
+
+    PYTHON_NUMBER = "python-number"
+    PYTHON_VALUE = "python-value"
+    SHAPE = "shape"
+    DTYPE = "dtype"
+    OBJECT = "object"
+    LENGTH = "length"
+    MADE_ANEW = "made-anew"
+    NEW_INSTANCE = "new-instance"
+    OTHER = "other"
+
+
+class Moment(Term):
+    """When GPU memory was read."""
+
+    START = "start"
+    SESSION_OPEN = "session-open"
+    BEFORE_CLOSE = "before-close"
+    AFTER_CLOSE = "after-close"
+    BEFORE_CLEAR_SESSION = "before-clear-session"
+    AFTER_CLEAR_SESSION = "after-clear-session"
+    FAILURE = "failure"
+    EXIT = "exit"
+    # The table makes rows of these two from the series.
+    SAMPLE = "sample"
+    PEAK = "peak"
+
+
+class UnitKind(Term):
+    """What ran a group of placed ops."""
+
+    SESSION = "session"
+    FUNCTION = "function"
+    XLA = "xla"
+    EAGER = "eager"
+
+
+class PoolKind(Term):
+    INTRA_OP = "intra-op"
+    SESSION_INTER_OP = "session-inter-op"
+    PER_SESSION_INTER_OP = "per-session-inter-op"
+    EAGER_INTER_OP = "eager-inter-op"
+
+
+class Role(Term):
+    """Which of TensorFlow's two thread settings is meant."""
+
+    INTRA = "intra"
+    INTER = "inter"
+
+
+class Trigger(Term):
+    """The kind of call that makes or uses thread pools."""
+
+    SESSION = "Session"
+    EAGER = "eager execution"
+    LISTING = "list_local_devices"
+
+
+class SetBy(Term):
+    """Where the size of a pool came from."""
+
+    CONFIG = "config"
+    API = "tf.config.threading"
+    ENVIRONMENT = "environment"
+    DEFAULT = "default"
+    UNKNOWN = "unknown"
+
+
+class Milestone(Term):
+    """A point in TensorFlow's start, after which some settings are no longer read."""
+
+    IMPORTED = "imported"
+    KERAS_LOADED = "keras-loaded"
+    DRIVER_STARTED = "driver-started"
+    STARTED = "started"
+
+
+class LogLevel(Term):
+    NONE = ""
+    INFO = "I"
+    WARNING = "W"
+    ERROR = "E"
+    FATAL = "F"
+    EXCEPTION = "exception"
+    # Not a whole message, but a known phrase that was found anywhere in the log.
+    PHRASE = "phrase"
