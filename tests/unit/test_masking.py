@@ -5,9 +5,24 @@ from string import ascii_letters, digits
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec import Struct, field
 
+from tfdoctor.recording.events.base import Event
+from tfdoctor.recording.events.content import FilePath, Host, Source, Value, Word
+from tfdoctor.recording.events.functions import RetraceCause
+from tfdoctor.recording.events.process import UncaughtError
+from tfdoctor.recording.vocabulary import Change
 from tfdoctor.ticket.masks import Masker
-from tfdoctor.ticket.redaction import without_source_and_data
+from tfdoctor.ticket.redaction import masker_for, redact, without_source_and_data
+
+from ..support.synthetic import launch, stream
+
+
+def shared(event):
+    """The event as a ticket holds it."""
+    original = launch(stream(event))
+    return redact(without_source_and_data(original, ()), masker_for([original])).streams[0].events[-1]
+
 
 WORDS = st.text(ascii_letters + digits, min_size=8, max_size=30).map(lambda word: f"q{word}7")
 PLACES = (
@@ -66,7 +81,7 @@ def test_ordinary_text_is_left_alone(text):
     ],
 )
 def test_values_and_source_are_taken_out_of_errors(message, gone, kept):
-    text = without_source_and_data({"message": message}, ())["message"]
+    text = shared(UncaughtError(error="ValueError", message=message)).message
     assert gone not in text and kept in text
 
 
@@ -80,8 +95,47 @@ def test_values_and_source_are_taken_out_of_errors(message, gone, kept):
     ],
 )
 def test_code_on_the_command_line_is_dropped(command, hidden):
-    assert (without_source_and_data({"command": command.split()}, ())["command"][-1] == "<code>") == hidden
+    assert (without_source_and_data(launch(command=command.split()), ()).manifest.command[-1] == "<code>") == hidden
 
 
 def test_a_peers_address_is_masked():
     assert Masker([], [], [], []).mask("worker7.corp.example:2222, 10.1.2.3:80") == "<address>:2222, <address>:80"
+
+
+PRIVATE = "/home/wilhelmina/data [1.5 2.5]"
+
+
+class Inner(Struct):
+    device: str
+
+
+class Future(Event, kw_only=True):
+    """Its fields have names that are safe in other events."""
+
+    cause: str = PRIVATE
+    role: list[str] | None = None
+    attributes: dict[str, Inner] = field(default_factory=lambda: {PRIVATE: Inner(PRIVATE)})
+    word: Word = "wilhelmina"
+    path: FilePath = "/home/wilhelmina/job.py"
+    code: list[Source] = field(default_factory=lambda: ["step()"])
+    loss: Value | None = "0.125"
+    machine: Host = "node7"
+
+
+def test_a_field_is_treated_by_what_it_says_it_holds_and_masked_if_it_says_nothing():
+    masked = "~/data [<values>] "
+    assert shared(Future(role=[PRIVATE])) == Future(
+        cause=masked,
+        role=[masked],
+        attributes={masked: Inner(masked)},
+        word="wilhelmina",
+        path="~/job.py",
+        code=[],
+        loss="",
+        machine="host-2",
+    )
+
+
+@pytest.mark.parametrize(("cause", "kept"), [(Change.PYTHON_NUMBER, ["7"]), (Change.PYTHON_VALUE, [])])
+def test_the_numbers_that_cause_retracing_stay_and_other_values_go(cause, kept):
+    assert shared(RetraceCause(number=1, cause=cause, values=["7"])).values == kept

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from . import layout
 from .events.base import Event
+from .events.content import Command, FilePath, Host, Text, Word
 from .events.process import MemoryUse, ProcessStarted, TensorflowLoaded
 from .events.threads import CpuUse
 from .vocabulary import Subject
@@ -21,19 +22,19 @@ class UnusableInput(Exception):
 
 
 class Manifest(Struct, kw_only=True):
-    format: str = layout.FORMAT
+    format: Word = layout.FORMAT
     version: int = layout.VERSION
-    tfdoctor_version: str = ""
+    tfdoctor_version: Text = ""
     # The command that made the recording.
-    subject: str = Subject.RUN
-    command: list[str] = []
-    python: str | None = None
-    host: str = ""
+    subject: Word = Subject.RUN
+    command: Command = []
+    python: FilePath | None = None
+    host: Host = ""
     watcher_pid: int | None = None
     started: float = 0.0
     ended: float | None = None
     exit_status: int | None = None
-    signal: str | None = None
+    signal: Word | None = None
     injected: bool = False
 
 

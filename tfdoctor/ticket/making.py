@@ -30,12 +30,13 @@ class Ticket:
 def make_ticket(path: Path, launches: list[Launch], ignore: Collection[str], source: bool, masking: bool) -> Ticket:
     findings = diagnose(Recording(launches), ignore).findings if source else []
     blamed = {(one.location.file, one.location.line) for one in findings if one.location and one.location.source}
-    packed, masked = [pack(launch) for launch in launches], None
-    # It learns from the source that is dropped too.
-    masker = masker_for(packed)
-    packed = without_source_and_data(packed, blamed)
+    shared, masked = [without_source_and_data(launch, blamed) for launch in launches], None
     if masking:
-        packed, masked = redact(packed, masker), dict(+masker.counts)
+        # It learns from the source that was dropped too.
+        masker = masker_for(launches)
+        shared = [redact(launch, masker) for launch in shared]
+        masked = dict(+masker.counts)
+    packed = [pack(launch) for launch in shared]
     recording = Recording(unpack(packed, path))
     report = diagnose(recording, ignore)
     files = {name: render(report, format_name, Style(verbose=True)) for name, format_name in _REPORTS.items()}

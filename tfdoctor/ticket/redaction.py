@@ -4,24 +4,22 @@ import getpass
 import os
 import platform
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
+from ..recording.events.base import Frame
+from ..recording.events.content import Content
+from ..recording.model import Launch
 from ..recording.secrets import SECRET_NAME, secrets_in_environment
-from ..recording.vocabulary import Change
+from .fields import DROPPED, replace_strings
 from .masks import Masker
 
 Lines = Collection[tuple[str, int]]
-# These hold tfdoctor's and TensorFlow's own words, which a user's name must not garble.
-_OWN_WORDS = frozenset(
-    ("kind", "format", "subject", "pool", "role", "moment", "cause", "kind_of_unit", "area", "probe", "signal",
-     "trigger", "device", "devices", "requested", "op_type", "op_types", "attributes", "gpu_kernels", "markers",
-     "system", "architecture", "implementation")
-)  # fmt: skip
-_ERROR_TEXTS = ("message", "error", "output", "reason")
 # In a traceback, the lines under each "File" line; and the stack that TensorFlow puts into a message.
 _QUOTED_SOURCE = re.compile(r'(File "[^\n]*\n)(?:(?![ \t]*File ")[ \t]+[^\n]*(?:\n|$))+')
 _NUMBER = r"[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?|nan|inf|True|False|b?'[^'\n]*'|b?\"[^\"\n]*\")"
@@ -33,50 +31,66 @@ _CUT_ARRAY = re.compile(r"(?<=\n\.\.\.\n)[^\[\]]*\]")
 _SCALAR = re.compile(rf"(?<=numpy=){_NUMBER}|(?<=Tensor\(){_NUMBER}")
 
 
-def masker_for(launches: list[Any]) -> Masker:
+def masker_for(launches: list[Launch]) -> Masker:
     """One that knows this machine, this user, and all that stands in the recordings."""
     homes, users = [], [os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME", "SUDO_USER")]
     with suppress(RuntimeError, KeyError, OSError):
         homes += [str(Path.home()), str(Path.home().resolve())]
         users += [getpass.getuser(), Path.home().name]
     hosts: list[str] = []
-    _walk(launches, lambda key, text: hosts.append(text) if key == "host" else None)
+    texts: list[str] = []
     secrets = secrets_in_environment()
-    secrets += [word for launch in launches for word in _secret_arguments(launch["manifest"]["command"])]
+
+    def collect(content: Content, value: Any, _: Struct | None) -> Any:
+        if content is Content.COMMAND:
+            secrets.extend(_secret_arguments(value))
+            texts.extend(value)
+        elif content is Content.HOST:
+            hosts.append(value)
+        elif content is not Content.WORD:
+            texts.append(value)
+        return value
+
+    for launch in launches:
+        replace_strings(launch, collect)
     masker = Masker(homes, users, [*hosts, platform.node()], secrets)
-    _walk(launches, lambda key, text: None if key in _OWN_WORDS else masker.learn(text))
+    for text in dict.fromkeys(texts):
+        masker.learn(text)
     return masker
 
 
-def redact(launches: list[Any], masker: Masker) -> list[Any]:
-    def mask(key: str, text: str) -> str:
-        return text if key in _OWN_WORDS else masker.host(text) if key == "host" else masker.mask(text)
+def redact(launch: Launch, masker: Masker) -> Launch:
+    def mask(content: Content, value: Any, _: Struct | None) -> Any:
+        if content is Content.WORD:
+            return value
+        if content is Content.HOST:
+            return masker.host(value)
+        if content is Content.COMMAND:
+            hidden = _secret_arguments(value)
+            return [masker.secret() if word in hidden else masker.mask(word) for word in value]
+        return masker.mask(value)
 
-    for launch in launches:
-        command = launch["manifest"]["command"]
-        hidden = _secret_arguments(command)
-        command[:] = [masker.secret() if word in hidden else word for word in command]
-    return list(_walk(launches, mask))
+    return replace_strings(launch, mask)
 
 
-def without_source_and_data(value: Any, kept: Lines) -> Any:
-    """Drop all source but the `kept` lines, and the values of tensors. This is done with or without masking."""
-    if isinstance(value, list | tuple):
-        return [without_source_and_data(item, kept) for item in value]
-    if not isinstance(value, dict):
-        return value
-    fields = {key: without_source_and_data(item, kept) for key, item in value.items()}
-    if {"file", "line", "source"} <= fields.keys() and (fields["file"], fields["line"]) not in kept:
-        fields["source"] = ""
-    if "command" in fields:
-        fields["command"] = _without_code(fields["command"])
-    if fields.get("cause") == Change.PYTHON_VALUE:
-        fields["values"] = []
-    for key in _ERROR_TEXTS:
-        if isinstance(fields.get(key), str):
-            text = _CUT_ARRAY.sub("<values>", _QUOTED_SOURCE.sub(r"\1", fields[key]))
-            fields[key] = _SCALAR.sub("<value>", _ARRAY.sub(_array, text))
-    return fields
+def without_source_and_data(launch: Launch, kept: Lines) -> Launch:
+    """Drop all source but the `kept` lines, and the user's data. This is done with or without masking."""
+
+    def drop(content: Content, value: Any, owner: Struct | None) -> Any:
+        if content is Content.SOURCE:
+            return value if isinstance(owner, Frame) and (owner.file, owner.line) in kept else DROPPED
+        if content is Content.VALUE:
+            return DROPPED if getattr(owner, "values_are_private", True) else value
+        if content is Content.COMMAND:
+            return _without_code(value)
+        return _without_quoted_data(value) if content is Content.MESSAGE else value
+
+    return replace_strings(launch, drop)
+
+
+def _without_quoted_data(message: str) -> str:
+    text = _CUT_ARRAY.sub("<values>", _QUOTED_SOURCE.sub(r"\1", message))
+    return _SCALAR.sub("<value>", _ARRAY.sub(_array, text))
 
 
 def _without_code(command: list[str]) -> list[str]:
@@ -102,11 +116,3 @@ def _secret_arguments(command: list[str]) -> list[str]:
     named = re.compile(rf"--?[\w.-]*(?:{SECRET_NAME})[\w.-]*", re.I)
     values = [value for option, value in pairwise(command) if named.fullmatch(option)]
     return values + [word for word in command if " " in word and named.fullmatch(word.partition("=")[0])]
-
-
-def _walk(value: Any, visit: Callable[[str, str], Any], key: str = "") -> Any:
-    if isinstance(value, str):
-        return visit(key, value)
-    if isinstance(value, dict):
-        return {name: _walk(item, visit, key if key in _OWN_WORDS else name) for name, item in value.items()}
-    return [_walk(item, visit, key) for item in value] if isinstance(value, list | tuple) else value

@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from .content import FilePath, Source, Text
+
 
 def _kebab_case(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower()
@@ -14,10 +16,10 @@ class Event(Struct, kw_only=True, tag_field="kind", tag=_kebab_case):
 
 
 class Frame(Struct, frozen=True):
-    file: str
+    file: FilePath
     line: int
-    function: str = ""
-    source: str = ""
+    function: Text = ""
+    source: Source = ""
 
 
 # The user's frames, innermost first. Empty when none was on the stack.

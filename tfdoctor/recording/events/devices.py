@@ -4,15 +4,16 @@ from msgspec import Struct
 
 from ..vocabulary import Moment
 from .base import Event, Stack
+from .content import FilePath, Message, Text, Word
 
 
 class DevicesCreated(Event, kw_only=True):
     """The script's runtime made its devices."""
 
-    devices: list[str]
+    devices: list[Word]
     stack: Stack = ()
     cuda_build: bool | None = None
-    visible_devices: str | None = None
+    visible_devices: Text | None = None
     # Its own configuration asked for no GPU.
     declined_gpu: bool = False
 
@@ -24,13 +25,13 @@ class DevicesCreated(Event, kw_only=True):
 class GpuProcess(Struct):
     pid: int
     held_bytes: int | None = None
-    name: str | None = None
+    name: Text | None = None
 
 
 class GpuReading(Event, kw_only=True):
     """One device's memory at a named moment."""
 
-    device: str
+    device: Word
     moment: Moment
     stack: Stack = ()
     # Pairs the readings before and after one call.
@@ -42,8 +43,8 @@ class GpuReading(Event, kw_only=True):
     card_total_bytes: int | None = None
     # None where NVML cannot tell this process from the others.
     others: list[GpuProcess] | None = None
-    pci_bus_id: str | None = None
-    reason: str | None = None
+    pci_bus_id: Text | None = None
+    reason: Message | None = None
 
 
 class GpuPoint(Struct):
@@ -53,17 +54,17 @@ class GpuPoint(Struct):
 
 
 class GpuSeries(Event, kw_only=True):
-    device: str
+    device: Word
     allocator_peak_bytes: int | None = None
     points: list[GpuPoint] = []
 
 
 class Card(Struct, kw_only=True):
     index: int
-    name: str | None = None
-    uuid: str | None = None
-    pci_bus_id: str | None = None
-    capability: str | None = None
+    name: Text | None = None
+    uuid: Text | None = None
+    pci_bus_id: Text | None = None
+    capability: Text | None = None
     total_bytes: int | None = None
     used_bytes: int | None = None
     mig: bool = False
@@ -73,22 +74,22 @@ class Card(Struct, kw_only=True):
 class Driver(Event, kw_only=True):
     """What NVML says. `error` is the name of its failure, such as DriverNotLoaded."""
 
-    version: str | None = None
-    cuda_version: str | None = None
-    error: str | None = None
+    version: Text | None = None
+    cuda_version: Text | None = None
+    error: Message | None = None
     cards: list[Card] = []
 
 
 class Machine(Event, kw_only=True):
-    system: str = ""
-    release: str = ""
-    distribution: str | None = None
-    architecture: str = ""
+    system: Word = ""
+    release: Text = ""
+    distribution: Text | None = None
+    architecture: Word = ""
     container: bool = False
     wsl: bool = False
-    cpu_name: str | None = None
+    cpu_name: Text | None = None
     cpu_count: int | None = None
-    cpu_features: list[str] | None = None
+    cpu_features: list[Text] | None = None
     memory_bytes: int | None = None
     nvidia_on_pci: bool = False
     nvidia_device_files: bool = False
@@ -97,11 +98,11 @@ class Machine(Event, kw_only=True):
 class TensorflowBuild(Event, kw_only=True):
     """Read from the installed files, without importing them."""
 
-    version: str | None = None
+    version: Text | None = None
     cuda_build: bool | None = None
-    cuda_version: str | None = None
-    cudnn_version: str | None = None
-    capabilities: list[str] = []
+    cuda_version: Text | None = None
+    cudnn_version: Text | None = None
+    capabilities: list[Text] = []
 
 
 class CudaDriver(Event, kw_only=True):
@@ -109,22 +110,22 @@ class CudaDriver(Event, kw_only=True):
 
     loaded: bool
     init_status: int | None = None
-    capabilities: list[str] = []
-    visible_devices: str | None = None
+    capabilities: list[Text] = []
+    visible_devices: Text | None = None
 
 
 class CudaLibrary(Event, kw_only=True):
-    name: str
-    path: str | None = None
-    version: str | None = None
-    error: str | None = None
+    name: Text
+    path: FilePath | None = None
+    version: Text | None = None
+    error: Message | None = None
 
 
 class TensorflowDevice(Struct, kw_only=True):
-    device: str
-    name: str | None = None
-    capability: str | None = None
-    pci_bus_id: str | None = None
+    device: Word
+    name: Text | None = None
+    capability: Text | None = None
+    pci_bus_id: Text | None = None
     limit_bytes: int | None = None
 
 

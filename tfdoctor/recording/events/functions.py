@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from ..vocabulary import Change
 from .base import Event, Stack
+from .content import Text, Value
 
 
 class CallPoint(Struct):
@@ -16,7 +17,7 @@ class TracedFunction(Event, kw_only=True):
     """One Python function, over all the tf.functions that wrap it. `stack` is its definition."""
 
     number: int
-    name: str
+    name: Text
     stack: Stack = ()
     # Keras, tf.data or a SavedModel traced it for its own ends.
     library: bool = False
@@ -37,12 +38,17 @@ class RetraceCause(Event, kw_only=True):
 
     number: int
     cause: Change
-    argument: str | None = None
-    values: list[str] = []
-    input_signature: list[str] | None = None
+    argument: Text | None = None
+    values: list[Value] = []
+    input_signature: list[Text] | None = None
     compiled: bool = False
     stack: Stack = ()
     made_at: Stack = ()
+
+    @property
+    def values_are_private(self) -> bool:
+        """Numbers, shapes and dtypes explain the retracing. A string may be anything."""
+        return self.cause == Change.PYTHON_VALUE
 
 
 class Compilations(Event, kw_only=True):
@@ -57,8 +63,8 @@ class Compilations(Event, kw_only=True):
 
 class CompiledShapes(Event, kw_only=True):
     number: int
-    argument: str = ""
-    values: list[str] = []
+    argument: Text = ""
+    values: list[Text] = []
     stack: Stack = ()
 
 

@@ -1,29 +1,30 @@
 """Events about the install under diagnosis."""
 
 from .base import Event
+from .content import FilePath, Message, Text, Word
 
 
 class Interpreter(Event, kw_only=True):
-    executable: str = ""
-    version: str = ""
-    implementation: str = ""
-    compiler: str = ""
+    executable: FilePath = ""
+    version: Text = ""
+    implementation: Word = ""
+    compiler: Text = ""
     bits: int = 64
     # "venv", "conda", or None for neither.
-    environment: str | None = None
-    libc: str | None = None
+    environment: Text | None = None
+    libc: Text | None = None
     # What a requirement's marker is evaluated against.
-    markers: dict[str, str] = {}
+    markers: dict[Word, Word] = {}
 
 
 class Package(Event, kw_only=True):
     """An installed distribution that has to do with TensorFlow."""
 
-    name: str
-    version: str
-    location: str = ""
-    installer: str | None = None
-    requires: list[str] = []
+    name: Text
+    version: Text
+    location: FilePath = ""
+    installer: Text | None = None
+    requires: list[Text] = []
     owns_tensorflow: bool = False
     # Another copy comes before it on the path.
     hidden: bool = False
@@ -32,39 +33,39 @@ class Package(Event, kw_only=True):
 class TensorflowFound(Event, kw_only=True):
     """Where `import tensorflow` would go."""
 
-    origin: str | None
+    origin: FilePath | None
 
 
 class Shadow(Event, kw_only=True):
     """A file of the user's that would be imported in place of a module that TensorFlow needs."""
 
-    module: str
-    file: str
+    module: Text
+    file: FilePath
 
 
 class Variables(Event, kw_only=True):
-    values: dict[str, str] = {}
+    values: dict[Word, Text] = {}
 
 
 class Tools(Event, kw_only=True):
     """The first line that each tool on PATH prints of its version."""
 
-    versions: dict[str, str] = {}
+    versions: dict[Word, Text] = {}
 
 
 class Imported(Event, kw_only=True):
     """What came of importing TensorFlow and running one op."""
 
     # The versions of the modules that were really loaded, by distribution name.
-    modules: dict[str, str] = {}
-    git_version: str | None = None
-    compiler: str | None = None
-    error: str | None = None
+    modules: dict[Word, Text] = {}
+    git_version: Text | None = None
+    compiler: Text | None = None
+    error: Message | None = None
     op_ran: bool = False
 
 
 class ProbeFailed(Event, kw_only=True):
-    probe: str
-    reason: str
+    probe: Word
+    reason: Message
     # The end of what it printed.
-    output: str = ""
+    output: Message = ""

@@ -3,10 +3,11 @@
 from msgspec import Struct
 
 from .base import Event, Stack
+from .content import Text
 
 
 class Stage(Struct, kw_only=True):
-    name: str
+    name: Text
     parallel: bool = False
     # A guess at the cost of its function, from the ops in it.
     weight: int = 0

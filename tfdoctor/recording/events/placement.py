@@ -4,18 +4,19 @@ from msgspec import Struct
 
 from ..vocabulary import UnitKind
 from .base import Event, Stack
+from .content import FilePath, Message, Text, Word
 
 # Attribute name to its values: one, or several for a list of types.
-Attributes = dict[str, list[str]]
+Attributes = dict[Word, list[Word]]
 
 
 class PlacedOps(Struct, kw_only=True):
     """Nodes of one graph that are alike in all these fields."""
 
-    op_type: str
-    device: str
+    op_type: Word
+    device: Word
     count: int = 1
-    requested: str | None = None
+    requested: Word | None = None
     attributes: Attributes = {}
     colocated: bool = False
     folded: bool = False
@@ -28,8 +29,8 @@ class PlacedOps(Struct, kw_only=True):
 
 
 class Transfer(Struct, kw_only=True):
-    source: str
-    target: str
+    source: Word
+    target: Word
     tensors: int
     # None unless every shape is known.
     bytes_per_run: int | None = None
@@ -38,9 +39,9 @@ class Transfer(Struct, kw_only=True):
 class Placement(Event, kw_only=True):
     """One session graph or function, after TensorFlow placed and optimised it."""
 
-    unit: str
+    unit: Text
     kind_of_unit: UnitKind
-    devices: list[str] = []
+    devices: list[Word] = []
     stack: Stack = ()
     ops: list[PlacedOps] = []
     transfers: list[Transfer] = []
@@ -48,15 +49,15 @@ class Placement(Event, kw_only=True):
 
 
 class PlacementSkipped(Event, kw_only=True):
-    reason: str
+    reason: Message
 
 
 class EagerPlacement(Event, kw_only=True):
     """Eager ops are sampled, so `runs` and `round_trips` are estimates."""
 
     ops: PlacedOps
-    devices: list[str] = []
-    copied_from: str | None = None
+    devices: list[Word] = []
+    copied_from: Word | None = None
     copied_bytes: int | None = None
     runs: int = 0
     round_trips: int = 0
@@ -65,13 +66,13 @@ class EagerPlacement(Event, kw_only=True):
 class MissingDevice(Event, kw_only=True):
     """Eager code entered the scope of a device that does not exist, with soft placement on."""
 
-    requested: str
-    devices: list[str] = []
+    requested: Word
+    devices: list[Word] = []
     stack: Stack = ()
 
 
 class OpUse(Struct):
-    op_type: str
+    op_type: Word
     attributes: Attributes = {}
 
 
@@ -84,7 +85,7 @@ class OpsUsed(Event, kw_only=True):
 class OpKernels(Event, kw_only=True):
     """From the registry of a build that has GPU kernels. A kernel is the values that it accepts."""
 
-    op_type: str
+    op_type: Word
     cpu: bool = False
     gpu_kernels: list[Attributes] = []
 
@@ -92,11 +93,11 @@ class OpKernels(Event, kw_only=True):
 class KernelQuestion(Event, kw_only=True):
     """What `tfdoctor kernels` was asked."""
 
-    op_types: list[str] = []
-    models: list[str] = []
+    op_types: list[Word] = []
+    models: list[FilePath] = []
 
 
 class ModelProblem(Event, kw_only=True):
-    model: str
-    reason: str
+    model: FilePath
+    reason: Message
     fatal: bool = False

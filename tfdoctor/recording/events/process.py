@@ -7,30 +7,31 @@ from msgspec import Struct
 
 from ..vocabulary import Milestone, StepUnit
 from .base import Event, Stack
+from .content import FilePath, Host, Message, Text, Word
 
 
 class ProcessStarted(Event, kw_only=True):
     pid: int
     parent_pid: int = 0
-    host: str = ""
-    python: str = ""
-    python_version: str = ""
+    host: Host = ""
+    python: FilePath = ""
+    python_version: Text = ""
     forked: bool = False
 
 
 class TensorflowLoaded(Event, kw_only=True):
-    version: str
+    version: Text
 
 
 class Setup(Event, kw_only=True):
     """The libraries' versions and the variables, as they stood once TensorFlow was imported."""
 
-    versions: dict[str, str] = {}
-    variables: dict[str, str] = {}
+    versions: dict[Word, Text] = {}
+    variables: dict[Word, Text] = {}
 
 
 class Task(Event, kw_only=True):
-    name: str
+    name: Text
 
 
 class ProcessEnded(Event, kw_only=True):
@@ -38,16 +39,16 @@ class ProcessEnded(Event, kw_only=True):
 
 
 class UncaughtError(Event, kw_only=True):
-    error: str
-    message: str = ""
+    error: Message
+    message: Message = ""
     stack: Stack = ()
     # It came out of `import tensorflow`, or out of the loading of a Keras model.
     in_import: bool = False
     in_loading: bool = False
     # A missing name that tf.compat.v1 still has.
-    old_name: str | None = None
+    old_name: Text | None = None
     legacy_keras: bool = False
-    first_on_path: str = ""
+    first_on_path: FilePath = ""
 
 
 class LineSeen(Event, kw_only=True):
@@ -57,7 +58,7 @@ class LineSeen(Event, kw_only=True):
 
 class Crash(Event, kw_only=True):
     pid: int
-    signal: str
+    signal: Word
     stack: Stack = ()
 
 
@@ -69,14 +70,14 @@ class Fault(Event, kw_only=True):
     """Part of what the agent observes, its `area`, is missing or incomplete."""
 
     # An `Area`. The type is wider so that a fault in an area of a later release still opens.
-    area: str
-    reason: str
+    area: Word
+    reason: Message
 
 
 class CountersUnmapped(Event, kw_only=True):
     """Counters reach the disk only at a clean exit, if at all."""
 
-    reason: str
+    reason: Message
 
 
 class StepPoint(Struct):
@@ -105,14 +106,14 @@ class Steps(Event, kw_only=True):
 
 
 class LateSetting(Event, kw_only=True):
-    setting: str
+    setting: Text
     # What had happened at `read_stack`.
     moment: Milestone
     stack: Stack = ()
     read_stack: Stack = ()
-    variable: str | None = None
+    variable: Text | None = None
     # TensorFlow's refusal, if it did not fail silently.
-    error: str | None = None
+    error: Message | None = None
     # Programs started afterwards, which may be what a variable was for.
     later_programs: int = 0
 
@@ -133,8 +134,8 @@ class MemoryUse(Event, kw_only=True):
 class OpFailure(Event, kw_only=True):
     """TensorFlow raised an error, whether or not the script caught it."""
 
-    error: str
-    message: str
+    error: Message
+    message: Message
     stack: Stack = ()
-    op_type: str | None = None
+    op_type: Word | None = None
     op_stack: Stack = ()

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from .base import Event, Stack
+from .content import Text, Word
 
 
 class RunPoint(Struct):
@@ -28,7 +29,7 @@ class GraphGrowth(Event, kw_only=True):
 
     graph: int
     stack: Stack = ()
-    op_types: list[str] = []
+    op_types: list[Word] = []
     times: int = 0
     ops: int = 0
     first_run: int = 0
@@ -74,7 +75,7 @@ class VariableCopies(Event, kw_only=True):
     graph: int
     stack: Stack = ()
     first_stack: Stack = ()
-    largest: str = ""
+    largest: Text = ""
     sessions: int = 0
     copy_bytes: int = 0
     duplicated_bytes: int = 0
@@ -83,7 +84,7 @@ class VariableCopies(Event, kw_only=True):
 class RepeatedFeed(Event, kw_only=True):
     graph: int
     stack: Stack = ()
-    tensor: str = ""
+    tensor: Text = ""
     array_bytes: int = 0
     feeds: int = 0
     unchanged: int = 0
@@ -94,7 +95,7 @@ class FetchIsFeed(Event, kw_only=True, tag="idle-run"):
     """Runs that fetched only what they were fed."""
 
     stack: Stack = ()
-    tensors: list[str] = []
+    tensors: list[Text] = []
     runs: int = 0
     fed_bytes: int = 0
 

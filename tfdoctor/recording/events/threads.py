@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from ..vocabulary import PoolKind, Role, SetBy, StepUnit, Trigger
 from .base import Event, Stack
+from .content import FilePath, Text, Word
 
 
 class Pool(Event, kw_only=True):
@@ -27,7 +28,7 @@ class ThreadRequest(Struct, kw_only=True):
     """The setting that ought to decide one pool, as the user would reckon."""
 
     source: SetBy
-    text: str
+    text: Text
     size: int | None = None
     stack: Stack = ()
 
@@ -53,14 +54,14 @@ class ThreadSetting(Event, kw_only=True):
 
 
 class ThreadVariables(Event, kw_only=True):
-    values: dict[str, str] = {}
+    values: dict[Word, Text] = {}
 
 
 class UsedAfterFork(Event, kw_only=True):
     fork_stack: Stack = ()
     stack: Stack = ()
     started_stack: Stack = ()
-    use: str = ""
+    use: Text = ""
 
 
 class CpuLimits(Event, kw_only=True):
@@ -68,7 +69,7 @@ class CpuLimits(Event, kw_only=True):
     physical: int | None = None
     affinity: int | None = None
     quota: float | None = None
-    quota_file: str | None = None
+    quota_file: FilePath | None = None
     slurm: int | None = None
     memory_limit_bytes: int | None = None
 
@@ -104,13 +105,13 @@ class CpuUse(Event, kw_only=True):
 class NativePool(Event, kw_only=True):
     """A BLAS or OpenMP pool."""
 
-    library: str
-    api: str
+    library: Text
+    api: Text
     size: int | None = None
 
 
 class ThreadGroup(Struct):
-    name: str
+    name: Text
     count: int
     busy: int
     cores: float
@@ -120,7 +121,7 @@ class LiveProcess(Event, kw_only=True):
     """A running process, seen from outside."""
 
     pid: int
-    name: str = ""
+    name: Text = ""
     seconds: float = 0.0
     cores: float = 0.0
     has_tensorflow: bool | None = None
