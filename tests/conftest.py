@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tfdoctor.recording.schema import STRICT_VARIABLE
+
 from .standin import StandIn
 from .support.harness import NEWEST, OLDER, unavailable
 
@@ -17,6 +19,7 @@ settings.register_profile("fuzz", derandomize=False, database=None, deadline=Non
 def pytest_configure(config):
     # A background job starts with SIGINT ignored, and the programs under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.environ[STRICT_VARIABLE] = "1"
     settings.load_profile(config.getoption("--hypothesis-profile") or "seeded")
 
 
@@ -25,6 +28,14 @@ def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     for name in ("TFDOCTOR_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR", "PYTHONPATH"):
         os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="class")
+def lenient():
+    """Reads damaged and foreign data as tfdoctor does for its users."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv(STRICT_VARIABLE)
+        yield
 
 
 def _name(python):

@@ -186,7 +186,7 @@ ODD_VALUES = st.sampled_from([None, 0, -1, 10**30, 1e308, -1e308, 1e-308, "", "\
 
 
 @given(st.data())
-def test_an_altered_ticket_is_reported_or_refused(data):
+def test_an_altered_ticket_is_reported_or_refused(lenient, data):
     launches = json.loads(contents(SAMPLE)["recordings.json"])
     for _ in range(data.draw(st.integers(1, 6))):
         owner, key = launches, data.draw(st.integers(0, len(launches) - 1))

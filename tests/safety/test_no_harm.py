@@ -68,7 +68,7 @@ def test_any_ending_still_gets_its_report(tmp_path, ending, status):
 
 def test_a_hook_that_raises_costs_one_check(tmp_path):
     sabotage = "tf.Graph.get_operations = lambda self: 1 / 0\n"
-    answer = diagnose(write(tmp_path / "odd.py", V1, sabotage, LEAK))
+    answer = diagnose(write(tmp_path / "odd.py", V1, sabotage, LEAK), sabotaged=True)
     assert answer.done.stdout == DIGITS
     assert "ZeroDivisionError" in answer.unknown["graph-growth"]
     assert answer.status("session-churn") == "passed"

@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from tfdoctor.recording.events.process import Fault
+from tfdoctor.recording.reader import read_launch
+
 ROOT = Path(__file__).parent.parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
 NEWEST = sys.executable
@@ -116,13 +119,16 @@ class Answer:
         return {check["rule"]: check["reason"] for check in self.report["checks"] if check["status"] == "unknown"}
 
 
-def diagnose(script, *args, python=NEWEST, status=0, options=(), **process_options):
+def diagnose(script, *args, python=NEWEST, status=0, options=(), sabotaged=False, **process_options):
     folder = Path(tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"]))
     report, recording = folder / "report.json", folder / "recording"
     process_options.setdefault("cwd", folder)
     own = ["--python", python, "--record", recording, "-o", report, *options]
     done = tfdoctor("run", *own, script, *args, **process_options)
     assert done.returncode == status, done.stderr
+    if not sabotaged:
+        faults = [fault.reason for stream in read_launch(recording).streams for fault in stream.all(Fault)]
+        assert not any(" failed with " in reason for reason in faults), faults
     return Answer(json.loads(report.read_text()), done, Path(script), recording)
 
 

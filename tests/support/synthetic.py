@@ -51,9 +51,7 @@ def saved(folder, *launches):
 
 
 def judge_launches(*launches):
-    answer = Answer(as_data(diagnose(Recording(launches))))
-    assert not any("itself failed" in reason for reason in answer.unknown.values()), answer.unknown
-    return answer
+    return Answer(as_data(diagnose(Recording(launches))))
 
 
 def judge(*events, watcher=(), version="2.22.0", **manifest):

@@ -39,7 +39,7 @@ def sample(tmp_path_factory):
 
 def write_steps(folder, count):
     stream = Writer(str(folder))
-    counters, series = stream.series("steps", ("count",), ("step", "time"), 16, unit="run")
+    counters, series = stream.series("steps", ("count",), ("step", "time"), 16, unit="session run")
     for step in range(1, count + 1):
         counters.count += 1
         series.add(step, step / 2)
@@ -84,7 +84,7 @@ def test_a_stream_is_bounded_and_says_when_it_overflowed(folder):
 @pytest.mark.parametrize(
     ("tail", "damaged"), [(b'{"kind":"ste', False), (b'{"kind":"from-the-future"}\n', False), (b"\xff[\n", True)]
 )
-def test_a_bad_line_costs_that_line_alone(folder, tail, damaged):
+def test_a_bad_line_costs_that_line_alone(lenient, folder, tail, damaged):
     write_steps(folder, 5)
     with next(folder.glob("*.events")).open("ab") as file:
         file.write(tail)
@@ -121,7 +121,7 @@ def test_the_first_format_still_opens_whole(sample):
 
 
 @given(st.data())
-def test_a_corrupted_recording_is_read_or_refused(sample, tmp_path_factory, data):
+def test_a_corrupted_recording_is_read_or_refused(lenient, sample, tmp_path_factory, data):
     folder = shutil.copytree(sample, tmp_path_factory.mktemp("fuzz"), dirs_exist_ok=True)
     path = data.draw(st.sampled_from(sorted(path for path in folder.iterdir() if path.stat().st_size)))
     content = bytearray(path.read_bytes())

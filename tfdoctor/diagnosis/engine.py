@@ -6,6 +6,7 @@ from functools import partial
 
 from ..recording.events.process import TensorflowLoaded, UncaughtError
 from ..recording.model import Launch, Recording
+from ..recording.schema import is_strict
 from ..recording.vocabulary import Subject
 from .advice import thread_advice
 from .analysis.symptoms import known_findings
@@ -77,6 +78,8 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
     except Unknown as reason:
         check = Check(rule.name, "unknown", str(reason))
     except Exception as error:
+        if is_strict():
+            raise
         # One broken check is one row of the report.
         check = Check(rule.name, "unknown", f"the check itself failed: {type(error).__name__}: {error}")
     if findings:
@@ -130,6 +133,8 @@ def _tabulate(maker: TableMaker, recording: Recording, featured: bool) -> Table:
         rows = list(maker.rows(recording))
         caption = maker.caption(recording) if rows else ""
     except Exception as error:
+        if is_strict():
+            raise
         rows, caption, featured = [], f"This table could not be made: {type(error).__name__}: {error}", True
     brief = maker.brief(rows) if maker.brief else None
     return Table(maker.name, maker.title, maker.columns, rows, featured, caption, brief)

@@ -10,11 +10,10 @@ from typing import Any
 import msgspec
 
 from . import layout
-from .events import KINDS
-from .events.base import Event
 from .events.process import CountersUnmapped, ProcessEnded
 from .manifest import parse_manifest
 from .model import Launch, Manifest, Stream, UnusableInput
+from .schema import typed_event
 
 _MANIFEST_BYTES = 4 << 20
 _UNREADABLE = (msgspec.MsgspecError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
@@ -43,12 +42,6 @@ def read_launch(folder: Path, manifest: Manifest | None = None) -> Launch:
     except OSError as error:
         raise UnusableInput(f"cannot read {error.filename or folder}: {error.strerror}") from None
     return launch
-
-
-def typed_event(fields: dict[str, Any]) -> Event | None:
-    """The event that `fields` describe, or None if a later release added its kind."""
-    kind = KINDS.get(fields["kind"])
-    return msgspec.convert(fields, kind) if kind else None
 
 
 def _read(path: Path, limit: int) -> bytes:

@@ -33,7 +33,9 @@ Counters = Any
 
 @functools.lru_cache(maxsize=None)
 def _counters_type(names: tuple[str, ...]) -> Any:
-    return type("Counters", (ctypes.Structure,), {"_fields_": [(name, ctypes.c_double) for name in names]})
+    fields = [(name, ctypes.c_double) for name in names]
+    # Without __slots__, setting a misspelt counter would quietly make a new attribute.
+    return type("Counters", (ctypes.Structure,), {"_fields_": fields, "__slots__": ()})
 
 
 def unrecorded(names: tuple[str, ...]) -> Counters:

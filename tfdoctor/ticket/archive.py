@@ -10,7 +10,7 @@ import msgspec
 
 from ..recording.manifest import check_manifest
 from ..recording.model import Launch, Stream, UnusableInput
-from ..recording.reader import typed_event
+from ..recording.schema import typed_event
 
 FORMAT = "tfdoctor-ticket"
 # 1: the first release.

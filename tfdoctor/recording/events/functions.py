@@ -11,6 +11,9 @@ class CallPoint(Struct):
     """How many calls had been made by one retrace or compilation."""
 
     calls: int
+    # Which one it was. A point has one of the two.
+    retrace: int | None = None
+    compilation: int | None = None
 
 
 class TracedFunction(Event, kw_only=True):

@@ -11,6 +11,8 @@ class RunPoint(Struct):
     ops: int
     run_seconds: float
     time: float | None = None
+    # In a `GraphGrowth`, which addition came before this run.
+    addition: int | None = None
 
 
 class Graph(Event, kw_only=True):
@@ -102,6 +104,7 @@ class FetchIsFeed(Event, kw_only=True, tag="idle-run"):
 
 class ClosePoint(Struct):
     time: float
+    close: int | None = None
 
 
 class SessionCloses(Event, kw_only=True):
