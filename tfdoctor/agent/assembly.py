@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Area
 from .core.agent import Agent
 from .core.environment import Environment
@@ -32,8 +33,8 @@ from .threads.pools import Pools
 from .threads.settings import ThreadSettings
 
 
-def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_address: str | None) -> Agent:
-    agent = Agent(folder, imports, start_folder)
+def start_agent(settings: AgentSettings, imports: ImportWatcher, start_folder: str) -> Agent:
+    agent = Agent(settings, imports, start_folder)
     steps = StepCounters(agent)
     sessions = Sessions(agent, Graphs(agent))
     runtime = Runtime(agent, sessions)
@@ -46,7 +47,7 @@ def start_agent(folder: str, imports: ImportWatcher, start_folder: str, driver_a
     Calls(agent, steps, functions, FunctionPlacement(agent, runtime, placements))
     Models(agent, steps)
     EagerOps(agent, runtime, steps, usage, placements)
-    Failures(agent, GpuMemory(agent, runtime, sessions, steps, DriverLink(driver_address)))
+    Failures(agent, GpuMemory(agent, runtime, sessions, steps, DriverLink(settings.driver_address)))
     environment = Environment(agent)
     pools = Pools(agent, sessions, ThreadSettings(agent, environment))
     Forks(agent, pools)

@@ -7,7 +7,7 @@ import os
 import sys
 
 from ..recording import layout
-from ..recording.settings import DRIVER_SOCKET_VARIABLE, FOLDER_VARIABLE
+from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Area
 from .core.imports import ImportWatcher
 
@@ -17,17 +17,17 @@ if TYPE_CHECKING:
 
 
 def arm() -> None:
-    folder = os.environ.get(FOLDER_VARIABLE)
-    if not folder:
+    settings = AgentSettings.from_environment()
+    if settings is None:
         return
-    start_folder, driver_address = os.getcwd(), os.environ.get(DRIVER_SOCKET_VARIABLE)
+    start_folder = os.getcwd()
     imports = ImportWatcher()
 
     def start() -> Agent:
         from .assembly import start_agent
 
         atexit.unregister(explain_absence)
-        return start_agent(folder, imports, start_folder, driver_address)
+        return start_agent(settings, imports, start_folder)
 
     def observe() -> None:
         from .process.crash_dump import CrashDump
@@ -44,4 +44,4 @@ def arm() -> None:
     atexit.register(explain_absence)
     imports.before("tensorflow", observe)
     imports.install()
-    os.close(os.open(os.path.join(folder, layout.INJECTED), os.O_WRONLY | os.O_CREAT, 0o600))
+    os.close(os.open(os.path.join(settings.folder, layout.INJECTED), os.O_WRONLY | os.O_CREAT, 0o600))

@@ -20,6 +20,7 @@ from ..launch.watcher import Watcher
 from ..recording.manifest import new_manifest, save_manifest
 from ..recording.model import Recording
 from ..recording.reader import read_launch
+from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Subject
 from ..reporter.as_json import as_data
 from ..reporter.formats import render
@@ -73,7 +74,7 @@ class Watch:
         self._services.callback(watcher.stop)
 
         def attach() -> None:
-            self._agent = start_agent(str(folder), self._imports, os.getcwd(), address)
+            self._agent = start_agent(AgentSettings(str(folder), address), self._imports, os.getcwd())
 
         self._imports.install()
         if self._imports.is_loaded("tensorflow"):

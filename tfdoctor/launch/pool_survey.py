@@ -9,7 +9,7 @@ from ..probes.runner import run_probe
 from ..recording.manifest import probed
 from ..recording.model import Launch
 from ..recording.reader import read_launch
-from ..recording.settings import FOLDER_VARIABLE
+from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Subject
 from .target import Target
 
@@ -17,7 +17,7 @@ from .target import Target
 def survey_pools(python: str, intra: int = 0, inter: int = 0) -> Launch:
     threadpoolctl = find_spec("threadpoolctl")
     with tempfile.TemporaryDirectory(prefix="tfdoctor-") as folder:
-        variables = Target([python], python).environment({FOLDER_VARIABLE: folder})
+        variables = Target([python], python).environment(AgentSettings(folder))
         arguments = (str(intra), str(inter), str(threadpoolctl and threadpoolctl.origin))
         found = run_probe(python, "pools", *arguments, variables=variables)
         launch = probed(Subject.THREADS, python, [read_cpu_limits(), read_thread_variables(), *found])

@@ -11,7 +11,7 @@ from ..recording import layout
 from ..recording.manifest import new_manifest, save_manifest
 from ..recording.model import Launch, Manifest, UnusableInput
 from ..recording.reader import read_launch
-from ..recording.settings import DRIVER_SOCKET_VARIABLE, FOLDER_VARIABLE, PLACEMENT_LOG_VARIABLE
+from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Subject
 from .driver_service import DriverService
 from .signals import SignalRelay
@@ -34,11 +34,7 @@ def supervise(
     _save(folder, manifest)
     watcher = Watcher(folder)
     with SignalRelay() as relay, DriverService() as driver:
-        settings = {
-            FOLDER_VARIABLE: str(folder),
-            DRIVER_SOCKET_VARIABLE: driver.address or "",
-            PLACEMENT_LOG_VARIABLE: "1" if log_placement else "",
-        }
+        settings = AgentSettings(str(folder), driver.address, log_placement)
         script = _start(target, folder, settings)
         relay.attach(script)
         watcher.start()
@@ -59,7 +55,7 @@ def supervise(
     return launch
 
 
-def _start(target: Target, folder: Path, settings: dict[str, str]) -> subprocess.Popen[bytes]:
+def _start(target: Target, folder: Path, settings: AgentSettings) -> subprocess.Popen[bytes]:
     try:
         # Descriptors that the shell opened for the script, as in `<(command)`, must reach it.
         return subprocess.Popen(target.command, env=target.environment(settings), close_fds=False)

@@ -12,6 +12,7 @@ import psutil
 
 from ..probes.interpreter import can_import, choose_interpreter
 from ..recording.model import UnusableInput
+from ..recording.settings import AgentSettings
 
 Mode = Literal["script", "module", "code", "command"]
 
@@ -24,8 +25,8 @@ class Target:
     # None when the command chooses its own.
     python: str | None
 
-    def environment(self, settings: dict[str, str]) -> dict[str, str]:
-        variables = {**_original_environment(), **settings}
+    def environment(self, settings: AgentSettings) -> dict[str, str]:
+        variables = {**_original_environment(), **settings.variables()}
         earlier = variables.get("PYTHONPATH")
         # An empty entry means the current folder, so none may be added or lost.
         others = [entry for entry in earlier.split(os.pathsep) if entry != _INJECT_FOLDER] if earlier else []

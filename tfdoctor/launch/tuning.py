@@ -15,7 +15,7 @@ from ..recording.events.process import Steps, TensorflowLoaded
 from ..recording.events.threads import Pool, Trial
 from ..recording.model import Manifest, Recording, UnusableInput
 from ..recording.reader import read_launch
-from ..recording.settings import FOLDER_VARIABLE
+from ..recording.settings import AgentSettings
 from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
 from ..recording.vocabulary import PoolKind
 from .target import Target
@@ -52,7 +52,7 @@ def _try(target: Target, intra: int, inter: int, deadline: float) -> Trial:
         sizes = {INTRA_VARIABLE: str(intra), INTER_VARIABLE: str(inter)}
         script = subprocess.Popen(
             target.command,
-            env=target.environment({FOLDER_VARIABLE: name, **sizes}),
+            env=target.environment(AgentSettings(name)) | sizes,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=errors,

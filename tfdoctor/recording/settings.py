@@ -1,7 +1,35 @@
-"""What the agent is told by the process that watches it."""
+"""What the agent is told by the process that watches it. Every interpreter loads this file, so it imports little."""
+
+from __future__ import annotations
+
+import os
 
 FOLDER_VARIABLE = "TFDOCTOR_RECORDING"
-# Where the agent can ask the watcher what NVML sees at this moment.
-DRIVER_SOCKET_VARIABLE = "TFDOCTOR_DRIVER_SOCKET"
-# Set when every placed op is wanted. Each process then writes a file with this ending.
-PLACEMENT_LOG_VARIABLE = "TFDOCTOR_PLACEMENT_LOG"
+_DRIVER_VARIABLE = "TFDOCTOR_DRIVER_SOCKET"
+_PLACEMENT_LOG_VARIABLE = "TFDOCTOR_PLACEMENT_LOG"
+
+
+class AgentSettings:
+    def __init__(self, folder: str, driver_address: str | None = None, log_placement: bool = False) -> None:
+        # The recording.
+        self.folder = folder
+        # The socket on which the watcher answers questions about NVML.
+        self.driver_address = driver_address
+        # Whether to write every placed op to a side file.
+        self.log_placement = log_placement
+
+    def variables(self) -> dict[str, str]:
+        """The environment variables that carry these settings to a program and its children."""
+        return {
+            FOLDER_VARIABLE: self.folder,
+            _DRIVER_VARIABLE: self.driver_address or "",
+            _PLACEMENT_LOG_VARIABLE: "1" if self.log_placement else "",
+        }
+
+    @classmethod
+    def from_environment(cls) -> AgentSettings | None:
+        """None if this process is not being watched."""
+        folder = os.environ.get(FOLDER_VARIABLE)
+        if not folder:
+            return None
+        return cls(folder, os.environ.get(_DRIVER_VARIABLE) or None, bool(os.environ.get(_PLACEMENT_LOG_VARIABLE)))

@@ -10,6 +10,7 @@ from _thread import RLock, get_ident
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
+from ...recording.settings import AgentSettings
 from ...recording.variables import BEHAVIOUR_VARIABLES
 from ...recording.vocabulary import Area
 from ...recording.writer import Writer
@@ -22,11 +23,12 @@ _MAX_REASON_LENGTH = 300
 
 
 class Agent:
-    def __init__(self, folder: str, imports: ImportWatcher, start_folder: str) -> None:
+    def __init__(self, settings: AgentSettings, imports: ImportWatcher, start_folder: str) -> None:
+        self.settings = settings
         self.imports = imports
         self.hooks = Hooks(imports, self.fault)
         self.sites = CallSites(start_folder)
-        self.writer = Writer(folder, on_open=self._record_start)
+        self.writer = Writer(settings.folder, on_open=self._record_start)
         # For rare paths that make records. Hot paths rely on the interpreter's own lock.
         self.lock = RLock()
         # TensorFlow was imported before the agent started, as in a notebook.
@@ -38,7 +40,6 @@ class Agent:
         # Called with a few words before the script's first use of a session, function or op type.
         self.before_use: list[Callable[[str], None]] = []
         self._at_finish: list[tuple[Area, Callable[[], None]]] = []
-        self._folder = folder
         self._probing: set[int] = set()
         self.tensorflow_version: str | None = None
         self._faults: dict[Area, str] = {}
@@ -147,7 +148,7 @@ class Agent:
     def _enter_child(self) -> None:
         # Freeing the parent's map would close a descriptor whose number the child may have reused.
         self._parents_writers.append(self.writer)
-        self.writer = Writer(self._folder, on_open=self._record_start)
+        self.writer = Writer(self.settings.folder, on_open=self._record_start)
         self.lock = RLock()
         self.forked = True
         for forget in self.after_fork:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, Iterable
 
 from ...recording import layout, protos
-from ...recording.settings import PLACEMENT_LOG_VARIABLE
 from ...recording.vocabulary import UnitKind
 from ...recording.writer import Counters, unrecorded
 from .. import internals
@@ -30,7 +28,7 @@ class Placements:
     def __init__(self, agent: Agent, usage: OpUsage) -> None:
         self._agent = agent
         self._usage = usage
-        self.logging = bool(os.environ.get(PLACEMENT_LOG_VARIABLE))
+        self.logging = agent.settings.log_placement
         self._forget()
         agent.after_fork.append(self._forget)
 
