@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdoctor.diagnosis.engine import diagnose as diagnose_recording
+from tfdoctor.diagnosis.settings import Settings
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import UncaughtError
 from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
@@ -120,7 +121,7 @@ def test_with_no_run_and_no_tensorflow_it_holds_the_probes(tmp_path):
 def test_no_source_and_the_size_of_the_issue(tmp_path):
     runs = [FetchIsFeed(stack=at(line), tensors=["x" * 150], runs=9) for line in range(1, 400)]
     one = launch(stream(SessionSite(site_number=1), *runs), command=["python", "-c", "my_own_code()"])
-    ticket = make_ticket(tmp_path / "t.zip", [one], (), source=False, masking=True)
+    ticket = make_ticket(tmp_path / "t.zip", [one], Settings(), source=False, masking=True)
     assert len(ticket.report.findings) == 399 and len(ticket.issue) < 65_536 and "more findings" in ticket.issue
     assert "code_on_line" not in all_bytes(tmp_path / "t.zip") and "my_own_code" not in all_bytes(tmp_path / "t.zip")
 
@@ -173,7 +174,7 @@ def test_bad_use(tmp_path):
 def test_a_ticket_is_not_extracted_and_the_files_that_it_names_are_not_read(tmp_path):
     private = write(tmp_path / "private.py", "confidential\n")
     error = UncaughtError(error="AttributeError", old_name="tf.Session", stack=(Frame(str(private), 1),))
-    make_ticket(tmp_path / "t.zip", [launch(stream(error))], (), source=True, masking=False)
+    make_ticket(tmp_path / "t.zip", [launch(stream(error))], Settings(), source=True, masking=False)
     with zipfile.ZipFile(tmp_path / "t.zip", "a") as ticket:
         ticket.writestr("../escaped.txt", "x")
     (tmp_path / "inner").mkdir()

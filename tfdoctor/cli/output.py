@@ -11,6 +11,7 @@ from typing import IO, Any
 import click
 
 from ..diagnosis.catalog import all_rules, known_rule
+from ..diagnosis.settings import Settings
 from ..diagnosis.types import SEVERITIES, Report, Severity
 from ..recording.model import Launch, Recording, UnusableInput
 from ..reporter.formats import FORMATS, render
@@ -48,14 +49,14 @@ class Output:
     format: str
     file: Path | None
     fail_on: Severity | None
-    ignore: tuple[str, ...]
+    settings: Settings
     verbose: bool
 
     def diagnose(self, recording: Recording) -> Report:
         # Imported late, so that `run` can do it while the script starts.
         from ..diagnosis.engine import diagnose
 
-        return diagnose(recording, self.ignore)
+        return diagnose(recording, self.settings)
 
     def write(self, report: Report, stream: IO[str], printed: Collection[Hashable] = ()) -> None:
         if self.file is None:
@@ -98,7 +99,7 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         path = writable_file(file) if file and file != "-" else None
         format_name = format_name or _BY_EXTENSION.get(path.suffix.lower() if path else "", "text")
-        command(output=Output(format_name, path, fail_on, ignore, verbose), **others)
+        command(output=Output(format_name, path, fail_on, Settings(ignore), verbose), **others)
 
     return with_output
 

@@ -1,6 +1,6 @@
 """What changed between two runs."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from ..recording.events.devices import GpuSeries
 from ..recording.events.functions import TracedFunction
@@ -9,6 +9,7 @@ from ..recording.model import Recording
 from ..recording.vocabulary import Subject
 from .analysis.steps import main_steps
 from .engine import diagnose
+from .settings import DEFAULTS, Settings
 from .types import Advice, Finding, Report, Row, Table
 from .units import count, duration, file_name, number, size
 
@@ -20,9 +21,9 @@ _LIKENESSES: tuple[Callable[[Finding], object], ...] = (
 )
 
 
-def compare(before: Recording, after: Recording, ignore: Collection[str] = ()) -> Report:
+def compare(before: Recording, after: Recording, settings: Settings = DEFAULTS) -> Report:
     """The report on `after`, with the changes as its tables."""
-    old, new = diagnose(before, ignore), diagnose(after, ignore)
+    old, new = diagnose(before, settings), diagnose(after, settings)
     changes = list(_finding_changes(old, new))
     measures = [row for row in _measures(before, after) if (row["before"], row["after"]) != (None, None)]
     tally = [f"{sum(row['change'] == change for row in changes)} {change}" for change in ("gone", "left", "new")]

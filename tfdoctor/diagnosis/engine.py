@@ -1,6 +1,5 @@
 """Applies every rule and table maker to a recording."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -15,16 +14,17 @@ from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_ta
 from .knowledge.messages import MATTERS
 from .merging import merge
 from .plots import plots
+from .settings import DEFAULTS, Settings
 from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
 from .units import place
 
 
-def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
+def diagnose(recording: Recording, settings: Settings = DEFAULTS) -> Report:
     subjects = recording.subjects
     if len(subjects) > 1:
         order = sorted(subjects, key=lambda subject: (subject != Subject.RUN, subject != Subject.ENV, subject))
         parts = [[launch for launch in recording.launches if launch.manifest.subject == subject] for subject in order]
-        merged = merge([diagnose(Recording(launches), ignore) for launches in parts])
+        merged = merge([diagnose(Recording(launches), settings) for launches in parts])
         merged.findings.sort(key=_worst_first)
         return merged
     rules = (
@@ -36,14 +36,14 @@ def diagnose(recording: Recording, ignore: Collection[str] = ()) -> Report:
     results = [_apply(rule, recording, nothing) for rule in rules]
     findings = _roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
     # Dropped only now, so that the symptoms of an ignored finding stay away with it.
-    findings = [finding for finding in findings if finding.rule not in ignore]
+    findings = [finding for finding in findings if finding.rule not in settings.ignore]
     standing = {finding.rule for finding in findings}
     checks = [
         Check(check.rule, "not-applicable", "another finding explains it")
         if check.status == "found" and check.rule not in standing
         else check
         for _, check in results
-        if check.rule not in ignore
+        if check.rule not in settings.ignore
     ]
     cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
     probing = Subject.RUN not in subjects

@@ -13,6 +13,7 @@ from ..agent.core.agent import Agent
 from ..agent.core.imports import ImportWatcher
 from ..diagnosis.catalog import known_rule
 from ..diagnosis.engine import diagnose
+from ..diagnosis.settings import Settings
 from ..diagnosis.types import Report
 from ..launch.driver_service import DriverService
 from ..launch.store import new_recording, prune_cache
@@ -105,7 +106,7 @@ class Watch:
         if self.recording is None:
             raise RuntimeError("this watch has not been started; use it in a with statement")
         launch = read_launch(self.recording, self._manifest)
-        report = diagnose(Recording([launch]), [known_rule(name) for name in ignore])
+        report = diagnose(Recording([launch]), Settings([known_rule(name) for name in ignore]))
         stream = file or sys.stderr
         print(render(report, format, Style.for_stream(stream, verbose)), end="", file=stream)
         return Result(report)

@@ -1,11 +1,11 @@
 """Puts a ticket together."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import __version__
 from ..diagnosis.engine import diagnose
+from ..diagnosis.settings import Settings
 from ..diagnosis.types import Report
 from ..recording.model import Launch, Recording
 from ..reporter.formats import render
@@ -27,8 +27,8 @@ class Ticket:
     masked: dict[str, int] | None
 
 
-def make_ticket(path: Path, launches: list[Launch], ignore: Collection[str], source: bool, masking: bool) -> Ticket:
-    findings = diagnose(Recording(launches), ignore).findings if source else []
+def make_ticket(path: Path, launches: list[Launch], settings: Settings, source: bool, masking: bool) -> Ticket:
+    findings = diagnose(Recording(launches), settings).findings if source else []
     blamed = {(one.location.file, one.location.line) for one in findings if one.location and one.location.source}
     shared, masked = [without_source_and_data(launch, blamed) for launch in launches], None
     if masking:
@@ -38,7 +38,7 @@ def make_ticket(path: Path, launches: list[Launch], ignore: Collection[str], sou
         masked = dict(+masker.counts)
     packed = [pack(launch) for launch in shared]
     recording = Recording(unpack(packed, path))
-    report = diagnose(recording, ignore)
+    report = diagnose(recording, settings)
     files = {name: render(report, format_name, Style(verbose=True)) for name, format_name in _REPORTS.items()}
     files[ISSUE_FILE] = issue_text(recording, report)
     index = {"tfdoctor_version": __version__, "included": sorted(recording.subjects), "masked": masked}

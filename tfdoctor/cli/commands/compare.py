@@ -19,7 +19,7 @@ def command(output: Output, before: Path, after: Path) -> None:
 
     BEFORE and AFTER are recordings or tickets. --fail-on applies to the findings of AFTER.
     """
-    report = compare(_run(before), _run(after), output.ignore)
+    report = compare(_run(before), _run(after), output.settings)
     output.write(report, sys.stdout)
     sys.exit(output.status(report))
 

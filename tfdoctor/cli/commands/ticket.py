@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from ...diagnosis.settings import Settings
 from ...diagnosis.types import Severity
 from ...diagnosis.units import count, file_name, size
 from ...launch.pool_survey import survey_pools
@@ -56,7 +57,7 @@ def command(
         raise UnusableInput(f"{already} is a ticket already; to open it, use: tfdoctor report")
     runs = open_recordings(recordings) if recordings or (latest_recording() and not no_run) else []
     launches = [*runs, *_probe(choose_interpreter(python or _interpreter_of(runs)))]
-    ticket = make_ticket(path, launches, ignore, source=not no_source, masking=not no_redact)
+    ticket = make_ticket(path, launches, Settings(ignore), source=not no_source, masking=not no_redact)
     if verbose:
         click.echo(ticket.issue)
     for line in _account(path, runs, ticket):
