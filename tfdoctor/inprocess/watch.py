@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,12 +13,10 @@ from ..diagnosis.catalog import known_rule
 from ..diagnosis.engine import diagnose
 from ..diagnosis.settings import Settings
 from ..diagnosis.types import Report
-from ..launch.driver_service import DriverService
 from ..launch.store import new_recording, prune_cache
 from ..launch.watcher import Watcher
-from ..recording.manifest import new_manifest, save_manifest
+from ..recording.manifest import new_manifest
 from ..recording.model import Recording
-from ..recording.reader import read_launch
 from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Subject
 from ..reporter.as_json import as_data
@@ -51,10 +47,9 @@ class Watch:
 
     def __init__(self, record: str | os.PathLike[str] | None = None) -> None:
         self._requested = None if record is None else Path(record)
-        self._manifest = new_manifest(Subject.RUN, sys.executable)
         self._imports = ImportWatcher()
         self._agent: Agent | None = None
-        self._services = ExitStack()
+        self._watcher: Watcher | None = None
         self.recording: Path | None = None
 
     def __enter__(self) -> "Watch":
@@ -67,15 +62,14 @@ class Watch:
         if self.recording is not None:
             raise RuntimeError("this watch has been started before; call tfdoctor.watch() for a new one")
         folder = self.recording = new_recording(self._requested)
-        self._manifest.started, self._manifest.injected = time.time(), True
-        self._save()
-        watcher = Watcher(folder)
-        address = self._services.enter_context(DriverService()).address
-        watcher.start()
-        self._services.callback(watcher.stop)
+        manifest = new_manifest(Subject.RUN, sys.executable)
+        manifest.injected = True
+        self._watcher = Watcher(folder, manifest)
+        settings = AgentSettings(str(folder), self._watcher.open())
+        self._watcher.start()
 
         def attach() -> None:
-            self._agent = start_agent(AgentSettings(str(folder), address), self._imports, os.getcwd())
+            self._agent = start_agent(settings, self._imports, os.getcwd())
 
         self._imports.install()
         if self._imports.is_loaded("tensorflow"):
@@ -86,32 +80,26 @@ class Watch:
 
     def stop(self) -> None:
         """Remove every hook, and end the recording."""
+        watcher = self._watcher
         # A forked child that leaves the block must not end its parent's recording.
-        if self.recording is None or self._manifest.ended is not None or os.getpid() != self._manifest.watcher_pid:
+        if watcher is None or watcher.manifest.ended is not None or os.getpid() != watcher.manifest.watcher_pid:
             return
         self._imports.remove()
         if self._agent is not None:
             self._agent.finish()
             self._agent.hooks.remove()
             self._agent = None
-        self._services.close()
-        self._manifest.ended = time.time()
-        self._save()
+        watcher.stop()
         prune_cache()
 
     def report(
         self, format: str = "text", *, verbose: bool = False, ignore: Collection[str] = (), file: IO[str] | None = None
     ) -> Result:
         """Print the report so far to `file`, by default stderr, and return it."""
-        if self.recording is None:
+        if self._watcher is None:
             raise RuntimeError("this watch has not been started; use it in a with statement")
-        launch = read_launch(self.recording, self._manifest)
+        launch = self._watcher.read()
         report = diagnose(Recording([launch]), Settings([known_rule(name) for name in ignore]))
         stream = file or sys.stderr
         print(render(report, format, Style.for_stream(stream, verbose)), end="", file=stream)
         return Result(report)
-
-    def _save(self) -> None:
-        if self.recording is not None:
-            with suppress(OSError):
-                save_manifest(self.recording, self._manifest)

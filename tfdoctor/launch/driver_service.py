@@ -19,24 +19,23 @@ _MAX_QUESTION_BYTES = 1 << 16
 
 
 class DriverService:
-    """`address` is None where there are no Unix sockets, or no room for one."""
-
     def __init__(self) -> None:
-        self.address: str | None = None
         self._folder: str | None = None
         self._listener: socket.socket | None = None
 
-    def __enter__(self) -> "DriverService":
-        with suppress(OSError, AttributeError):
+    def start(self) -> str | None:
+        """Returns the socket's address, or None where there are no Unix sockets or no room for one."""
+        try:
             self._folder = tempfile.mkdtemp(prefix="tfdoctor-")
             self._listener = socket.socket(socket.AF_UNIX)
             self._listener.bind(str(Path(self._folder, "nvml")))
             self._listener.listen(64)
-            self.address = self._listener.getsockname()
-            threading.Thread(target=self._serve, args=(self._listener,), daemon=True).start()
-        return self
+        except (OSError, AttributeError):
+            return None
+        threading.Thread(target=self._serve, args=(self._listener,), name="tfdoctor-nvml", daemon=True).start()
+        return str(self._listener.getsockname())
 
-    def __exit__(self, *_: object) -> None:
+    def stop(self) -> None:
         if self._listener is not None:
             with suppress(OSError):
                 self._listener.shutdown(socket.SHUT_RDWR)

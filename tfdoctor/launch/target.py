@@ -1,7 +1,8 @@
-"""Turns what the user asked to run into a command and its environment."""
+"""Turns what the user asked to run into a command and its environment, and starts it."""
 
 import os
 import shutil
+import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +25,13 @@ class Target:
     command: list[str]
     # None when the command chooses its own.
     python: str | None
+
+    def start(self, settings: AgentSettings) -> subprocess.Popen[bytes]:
+        try:
+            # Descriptors that the shell opened for the script, as in `<(command)`, must reach it.
+            return subprocess.Popen(self.command, env=self.environment(settings), close_fds=False)
+        except OSError as error:
+            raise UnusableInput(f"cannot start {self.command[0]}: {error.strerror}") from None
 
     def environment(self, settings: AgentSettings) -> dict[str, str]:
         variables = {**_original_environment(), **settings.variables()}

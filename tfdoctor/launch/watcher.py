@@ -1,7 +1,12 @@
-"""Writes what can be seen from outside the script into the recording."""
+"""Keeps one recording from outside the program: its manifest, the samples, and answers about NVML.
+
+It does not start the program and has no handle on it. It follows each process that writes to the folder.
+"""
 
 import threading
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,44 +14,85 @@ import msgspec
 from ..probes.cpus import read_cpu_limits
 from ..probes.machine import read_machine
 from ..probes.nvml import read_driver
+from ..probes.runner import signal_name
 from ..recording import layout
 from ..recording.events.base import Event
 from ..recording.events.process import KilledForMemory
-from ..recording.model import Launch
+from ..recording.manifest import save_manifest
+from ..recording.model import Launch, Manifest, UnusableInput
+from ..recording.reader import read_launch
 from ..recording.writer import Writer
 from . import post_mortem
+from .driver_service import DriverService
 from .sampler import Sampler
 
 
 class Watcher:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    """Call `open`, `start` and `stop`, in that order."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
         self._kills = post_mortem.out_of_memory_kills()
         self._writer = Writer(str(folder), layout.WATCHER)
-        self._survey = threading.Thread(
-            target=lambda: self._record([read_machine(), read_cpu_limits(), read_driver()]), daemon=True
-        )
+        self._driver = DriverService()
+        self._survey = threading.Thread(target=self._describe_machine, name="tfdoctor-survey", daemon=True)
         self._sampler = Sampler(folder, self._writer)
 
+    def open(self) -> str | None:
+        """Get ready for an agent to start. Returns the address at which it can ask about NVML."""
+        self._save_manifest()
+        return self._driver.start()
+
     def start(self) -> None:
+        """Begin to sample. This is apart from `open`, so that it does not delay the program's start."""
         self._survey.start()
         self._sampler.start()
 
-    def stop(self) -> None:
+    def stop(self, return_code: int | None = None) -> None:
+        """End the recording. `return_code` is the program's, if it is known: minus N after signal N."""
+        self.manifest.ended = time.time()
+        if return_code is not None:
+            self.manifest.exit_status = return_code if return_code >= 0 else 128 - return_code
+            self.manifest.signal = signal_name(-return_code) if return_code < 0 else None
+        self._save_manifest()
+        self._driver.stop()
         self._sampler.stop()
         self._survey.join()
         self._writer.flush()
 
-    def examine(self, launch: Launch) -> bool:
-        """Add what could explain a failure or a missing GPU. Returns whether there was anything to add."""
-        events = post_mortem.examine(launch, self._folder)
-        if launch.manifest.exit_status and self._kills is not None and self._kills != post_mortem.out_of_memory_kills():
-            events.append(KilledForMemory())
-        self._record(events)
-        return bool(events)
+    def discard(self) -> None:
+        """Undo `open`, for a program that could not be started."""
+        self._driver.stop()
+        with suppress(OSError):
+            (self.folder / layout.MANIFEST).unlink()
+            self.folder.rmdir()
+
+    def read(self) -> Launch:
+        return read_launch(self.folder, self.manifest)
+
+    def examine(self) -> Launch:
+        """After the program's end, add what could explain a failure or a missing GPU, and read the whole."""
+        launch = self.read()
+        with suppress(UnusableInput, OSError):
+            events = post_mortem.examine(launch, self.folder)
+            if self.manifest.exit_status and self._kills not in (None, post_mortem.out_of_memory_kills()):
+                events.append(KilledForMemory())
+            if events:
+                self._record(events)
+                launch = self.read()
+        return launch
+
+    def _describe_machine(self) -> None:
+        self._record([read_machine(), read_cpu_limits(), read_driver()])
 
     def _record(self, events: Iterable[Event]) -> None:
         for event in events:
             fields = msgspec.to_builtins(event)
             del fields["time"]
             self._writer.event(**fields)
+
+    def _save_manifest(self) -> None:
+        # A full disk costs the saved copy, not the run or its report.
+        with suppress(OSError):
+            save_manifest(self.folder, self.manifest)
