@@ -9,17 +9,11 @@ import pytest
 from ..support.harness import ROOT
 
 PACKAGE = ROOT / "tfdoctor"
+# The modules of recording/ that run in the interpreter under diagnosis.
+FOR_WRITERS = ("device_names", "layout", "protos", "secrets", "settings", "variables", "vocabulary", "writer")
 MAY_IMPORT = {
     "recording": set(),
-    "agent": {
-        "recording.layout",
-        "recording.protos",
-        "recording.secrets",
-        "recording.writer",
-        "recording.settings",
-        "recording.variables",
-        "recording.vocabulary",
-    },
+    "agent": {f"recording.{name}" for name in FOR_WRITERS},
     "probes": {"recording"},
     "launch": {"recording", "probes"},
     "diagnosis": {"recording"},
@@ -30,20 +24,9 @@ MAY_IMPORT = {
 }
 IN_THE_SCRIPT = [
     PACKAGE / "__init__.py",
-    *(
-        PACKAGE / "recording" / name
-        for name in (
-            "__init__.py",
-            "layout.py",
-            "protos.py",
-            "secrets.py",
-            "writer.py",
-            "settings.py",
-            "variables.py",
-            "vocabulary.py",
-        )
-    ),
+    *(PACKAGE / "recording" / f"{name}.py" for name in ("__init__", *FOR_WRITERS)),
     *(PACKAGE / "agent").rglob("*.py"),
+    *(PACKAGE / "probes" / "remote").rglob("*.py"),
 ]
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
+from ...recording.device_names import short_device
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..internals.tensors import short_device
 from ..sessions.lifecycle import Sessions, SessionState
 
 MAX_RECORDED = 20

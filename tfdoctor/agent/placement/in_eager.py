@@ -6,13 +6,14 @@ from time import perf_counter
 from typing import Any, Callable, Iterator
 
 from ...recording import protos
+from ...recording.device_names import is_host, local_request, satisfies, short_device
 from ...recording.vocabulary import Area
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.steps import StepCounters
 from ..devices.creation import Runtime
-from ..internals.tensors import is_host, local_request, satisfies, short_device, static_bytes
+from ..internals.tensors import static_bytes
 from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements

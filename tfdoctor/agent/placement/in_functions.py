@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ...recording.device_names import short_device
 from ...recording.vocabulary import UnitKind
 from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..devices.creation import Runtime
-from ..internals.tensors import constant_bytes, short_device
+from ..internals.tensors import constant_bytes
 from .partitions import Partitions
 from .recorder import Placements
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, Iterable, Iterator
 
+from ...recording.device_names import is_host, short_device
 from .. import internals
-from ..internals.tensors import is_host, short_device
 
 _SENDS = ("_Send", "_HostSend")
 _RECEIVES = ("_Recv", "_HostRecv")

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any, Iterable
 
 from ...recording import layout, protos
+from ...recording.device_names import is_host, local_request, satisfies, short_device
 from ...recording.vocabulary import UnitKind
 from ...recording.writer import Counters, unrecorded
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..internals.tensors import is_host, local_request, satisfies, short_device, static_bytes
+from ..internals.tensors import static_bytes
 from .op_usage import OpUsage, attributes_of
 from .partitions import Partitions
 

@@ -1,0 +1,55 @@
+"""How to read datasets and iterators in each version."""
+
+from __future__ import annotations
+
+import re
+from types import FrameType
+from typing import Any
+
+from .frames import _frames
+from .loaded import module
+
+_DATA_FILES = re.compile(r"python[\\/](data|util)[\\/]|tfdoctor_hook|core[\\/]hooks\.py")
+
+
+def unwrapped_dataset(dataset: Any) -> Any:
+    adapter = module("data.ops.dataset_ops").DatasetV1Adapter
+    while isinstance(dataset, adapter):
+        dataset = dataset._dataset
+    return dataset
+
+
+def dataset_builder(start: FrameType) -> tuple[str | None, bool]:
+    """The public method that is building a dataset, and whether Keras called it to wrap its input."""
+    method = None
+    for frame in _frames(start, 30):
+        file, name = frame.f_code.co_filename, frame.f_code.co_name
+        if not _DATA_FILES.search(file):
+            return method, "keras" in file and "data_adapter" in file
+        if file.endswith(("dataset_ops.py", "readers.py")):
+            method = None if name.startswith("_") else method if name == "apply" else name
+    return method, False
+
+
+def is_parallel_stage(dataset: Any) -> bool:
+    fields = vars(dataset)
+    for name in ("_num_parallel_calls", "_num_parallel_calls_t", "_num_parallel_reads"):
+        width = fields.get(name)
+        if width is not None:
+            return _known_value(width) != 1
+    return "ParallelInterleave" in type(dataset).__name__
+
+
+def _known_value(number: Any) -> int | None:
+    """Not by constant_value, which would forbid feeding the tensor."""
+    if isinstance(number, int) or type(number).__name__ == "EagerTensor":
+        return int(number)
+    constant = number.op.get_attr("value") if hasattr(number, "op") and number.op.type == "Const" else None
+    return None if constant is None else int(module("framework.tensor_util").MakeNdarray(constant))
+
+
+def mapped_op_types(dataset: Any) -> list[str]:
+    fields = vars(dataset)
+    function = getattr(fields.get("_map_func") or fields.get("_predicate"), "function", None)
+    graph = getattr(function, "graph", None)
+    return [] if graph is None else [op.type for op in graph.get_operations()]

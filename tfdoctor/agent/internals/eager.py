@@ -1,0 +1,30 @@
+"""How to read eager ops and device scopes in each version."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .loaded import eager_api
+from .runtime import release
+
+
+def eager_op_call(args: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    """The op type, and the inputs and attributes, among the arguments of either eager entry point."""
+    if isinstance(args[3] if len(args) > 3 else None, (list, tuple)) and len(args) == 6 and _by_handle(args):
+        return args[2], (*args[3], *(args[4] or ()))
+    return (args[2], args[5:]) if _by_handle(args) else (args[1], args[3:])
+
+
+def _by_handle(args: tuple[Any, ...]) -> bool:
+    """Whether the call starts with a context handle and a device name, as all did before 2.4."""
+    return not hasattr(args[0], "_context_handle")
+
+
+def eager_op_position() -> int:
+    """Where the op type stands among the fast path's arguments."""
+    return 1 if release() >= (2, 4) else 2
+
+
+def places_softly(context: Any) -> bool:
+    """Whether an eager op asked of a missing device runs elsewhere. On 1.15 it always does."""
+    return context._soft_device_placement is not False or not hasattr(eager_api(), "TFE_ContextSetSoftDevicePlacement")

@@ -1,0 +1,36 @@
+"""How to read Keras and its models in each version."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Any
+
+KERAS_FILES = re.compile(r"keras[\\/]")
+# Under these, a call of a model only works out shapes.
+KERAS_BUILDERS = re.compile(r"(operation|functional|sequential|network|core|saving_\w+|save\w*|load)\.py$")
+
+
+def is_symbolic(value: Any) -> bool:
+    """Whether Keras is only connecting layers."""
+    while type(value) in (list, tuple, dict) and value:
+        value = next(iter(value.values() if type(value) is dict else value))
+    return type(value).__name__ in ("KerasTensor", "Tensor", "SymbolicTensor")
+
+
+def weight_shapes(model: Any) -> object:
+    try:
+        return tuple(str(weight.shape) for weight in model.weights)
+    except ValueError:
+        return None
+
+
+def keras_is_chosen(tensorflow: Any, variable: str, value: str) -> bool:
+    """Whether Keras has already made the choice that this variable is meant to make otherwise."""
+    if variable == "KERAS_BACKEND":
+        config = sys.modules.get("keras.src.backend.config")
+        return config is not None and config.backend() != value
+    loader = vars(tensorflow).get("keras")
+    chosen = "tensorflow.keras" in sys.modules or bool(loader and vars(loader).get("_tfll_initialized", True))
+    is_keras_3 = "keras.src.backend.config" in sys.modules
+    return chosen and is_keras_3 and "tf_keras" not in sys.modules and value in ("1", "true", "True")
