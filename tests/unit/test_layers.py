@@ -1,6 +1,7 @@
 """Which part of the package may import which."""
 
 import ast
+import re
 import sys
 from importlib.util import resolve_name
 
@@ -53,3 +54,22 @@ def test_what_runs_in_the_script_needs_only_the_standard_library_of_python_37():
     for path in IN_THE_SCRIPT:
         ast.parse(path.read_text(), feature_version=(3, 7))
         assert {name.partition(".")[0] for name in imports_of(path)} <= {*sys.stdlib_module_names, "tfdoctor"}, path
+
+
+def private_names(path):
+    """Attributes of other objects that begin with an underscore, in code or in a string."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+            yield from re.findall("^_[a-z].*", node.attr)
+        elif isinstance(node, ast.Call) and re.search(r"(getattr|hasattr|vars\(.*\)\.get)$", ast.unparse(node.func)):
+            yield from re.findall(r"'(_[a-z]\w*)'", " ".join(map(ast.unparse, node.args)))
+
+
+def test_only_internals_touches_what_is_private_to_tensorflow():
+    # Those of the standard library, and of the import watcher.
+    others = {"_replace", "_getframe", "_initializing", "_loader"}
+    for path in (PACKAGE / "agent").rglob("*.py"):
+        if path.parent.name != "internals":
+            assert set(private_names(path)) <= others, path
+            assert not re.search(r"internals\.(module|eager_api|session_api|loaded)\b", path.read_text()), path
+    assert "_context_handle" in private_names(PACKAGE / "agent" / "internals" / "runtime.py")

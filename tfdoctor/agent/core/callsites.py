@@ -26,7 +26,6 @@ _MACHINERY_PACKAGES = re.compile(
     r"(tensorflow(_core|_estimator)?|(tf_)?keras|numpy|absl|six\.py|wrapt|optree"
     r"|IPython|ipykernel.*|tornado|traitlets|_pytest|pytest|pluggy)$"
 )
-_OWN_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -99,7 +98,7 @@ class CallSites:
     def _classify(self, file: str) -> int:
         if "__autograph_generated_file" in file:
             return _GENERATED
-        if file.startswith((_OWN_FOLDER, "<frozen", "<decorator", "<embedded")) or _FRAMEWORK.search(file):
+        if file.startswith((internals.OWN_FOLDER, "<frozen", "<decorator", "<embedded")) or _FRAMEWORK.search(file):
             return _MACHINERY
         installed = _INSTALLED.search(file)
         if installed:

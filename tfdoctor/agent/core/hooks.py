@@ -165,7 +165,7 @@ def disguised(hook: Any, original: Any) -> Callable[..., Any]:
     package = sys.modules.get("tensorflow.python")
     if package is not None and hasattr(hook.__code__, "replace"):
         folder = next(iter(package.__path__))
-        hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, "tfdoctor_hook.py"))
+        hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, internals.HOOK_FILE))
     return functools.wraps(original)(hook)
 
 

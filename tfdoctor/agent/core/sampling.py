@@ -20,8 +20,8 @@ class SampledLoop:
     """One repeating call. While `skip` is above 0, its hook subtracts 1 from it and returns at once."""
 
     skip = 0
-    _skip_at_sample = 0
-    _sample_time = 0.0
+    skip_at_sample = 0
+    sample_time = 0.0
     # The mean time of the steps since the last sample.
     step_seconds = 0.0
 
@@ -31,8 +31,8 @@ class SampledLoop:
 
     def flush(self) -> int:
         """Count the steps skipped so far and return their number. The next step is then sampled."""
-        skipped = self._skip_at_sample - max(self.skip, 0)
-        self._skip_at_sample = self.skip = 0
+        skipped = self.skip_at_sample - max(self.skip, 0)
+        self.skip_at_sample = self.skip = 0
         if skipped:
             self.add_skipped(skipped)
         return skipped
@@ -48,13 +48,13 @@ class Sampling:
     def sample(self, loop: SampledLoop, steady: bool) -> None:
         """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""
         now = perf_counter()
-        loop.step_seconds = (now - loop._sample_time) / (loop.flush() + 1)
-        loop._sample_time = now
+        loop.step_seconds = (now - loop.sample_time) / (loop.flush() + 1)
+        loop.sample_time = now
         if steady and loop.step_seconds < FAST_SECONDS:
             if len(self._skipping) >= _MAX_SKIPPING:
                 self.flush()
             self._skipping.add(loop)
-            loop.skip = loop._skip_at_sample = STRIDE - 1
+            loop.skip = loop.skip_at_sample = STRIDE - 1
 
     def flush(self) -> None:
         for loop in list(self._skipping):

@@ -39,10 +39,12 @@ class Runtime:
 
     def _session_opened(self, session: Any, state: SessionState) -> None:
         if state.local:
-            self._agent.attempt(Area.DEVICES, lambda: self._note(self.devices_of(session, state), session._config))
+            self._agent.attempt(
+                Area.DEVICES, lambda: self._note(self.devices_of(session, state), internals.session_config(session))
+            )
 
     def _context_started(self, context: Any, _: None) -> None:
-        names = context._context_devices
+        names = internals.context_devices(context)
         own_task = names[0].rpartition("/")[0]
         self.eager_devices = _short([name for name in names if name.rpartition("/")[0] == own_task])
         self._note(self.eager_devices, context.config)
@@ -64,12 +66,9 @@ class Runtime:
 
     @staticmethod
     def _declined(config: Any) -> bool:
-        context = internals.module("eager.context")._context
-        found = [device for device in getattr(context, "_physical_devices", None) or () if device.device_type == "GPU"]
-        # The context's own config always counts the GPUs, so 0 is a choice only if it found some.
-        from_context = context is not None and getattr(context, "_physical_devices", None) is not None
         asked_for_none = "GPU" in config.device_count and config.device_count["GPU"] == 0
-        return asked_for_none and (bool(found) or not from_context)
+        # The context's own config always counts the GPUs, so 0 is a choice only if it found some.
+        return asked_for_none and internals.physical_gpus() != []
 
 
 def _short(names: list[str]) -> list[str]:

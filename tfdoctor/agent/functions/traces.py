@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from _thread import get_ident
 from time import perf_counter
 from types import CodeType, FunctionType, MethodType
@@ -51,12 +50,12 @@ class Traces:
         agent.hooks.around(internals.FUNCTION_TRACE, self._tracing, self._traced, self._leave)
 
     def _wrapping(self, function: Any, *_: Any, **__: Any) -> None:
-        self._wrappers.put(function, Wrapper(self._agent.sites.here(), internals.is_binding_method(sys._getframe(2))))
+        self._wrappers.put(function, Wrapper(self._agent.sites.here(), internals.is_binding_method()))
 
     def _tracing(self, *hook_arguments: Any, **_: Any) -> Trace:
         nested = get_ident() in self._depths
-        call = internals.call_being_traced(sys._getframe(2))
-        code, bound = _code_of(call[0]._python_function) if call else (None, 0)
+        call = internals.call_being_traced()
+        code, bound = _code_of(internals.python_function(call[0])) if call else (None, 0)
         sites = self._agent.sites
         own_code = code is not None and not sites.is_machinery(code.co_filename)
         if call is None or sites.passes_through(internals.OWN_TRACERS if own_code else internals.ALL_TRACERS):
@@ -64,7 +63,7 @@ class Traces:
         else:
             function, args, kwargs = call
             definition = ((code.co_filename, code.co_firstlineno, ""),) if code and own_code else sites.here()[:1]
-            record = self._functions.record(str(function._name), definition)
+            record = self._functions.record(internals.function_name(function), definition)
             # A trace within another has the outer one's cause.
             if not nested:
                 self._explain(record, function, {**_by_name(code, bound, args), **kwargs}, bool(kwargs))
@@ -148,8 +147,8 @@ def _code_of(function: Any) -> tuple[CodeType | None, int]:
             function, bound = function.func, bound + len(function.args)
         elif not isinstance(function, FunctionType):
             function, bound = type(function).__call__, bound + 1
-        elif "_tf_decorator" in vars(function):
-            function = function._tf_decorator.decorated_target  # type: ignore[attr-defined]
+        elif internals.decorated_target(function) is not None:
+            function = internals.decorated_target(function)
         elif "__wrapped__" in vars(function):
             function = vars(function)["__wrapped__"]
         else:

@@ -63,7 +63,7 @@ class XlaObserver:
     def is_new(self, shapes: Shapes, inputs: Sequence[Any]) -> bool:
         """Count a call, and tell whether it will compile."""
         shapes.counters.calls += 1
-        key = tuple([inputs[position]._shape_tuple() for position in shapes.positions])
+        key = tuple([internals.shape_of(inputs[position]) for position in shapes.positions])
         if key in shapes.seen or len(shapes.seen) >= MAX_SHAPES:
             return False
         shapes.seen[key] = None

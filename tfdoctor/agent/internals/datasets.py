@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from types import FrameType
 from typing import Any
 
-from .frames import _frames
+from .frames import calling_frames
 from .loaded import module
 
-_DATA_FILES = re.compile(r"python[\\/](data|util)[\\/]|tfdoctor_hook|core[\\/]hooks\.py")
+_DATA_FILES = re.compile(r"python[\\/](data|util)[\\/]")
 
 
 def unwrapped_dataset(dataset: Any) -> Any:
@@ -19,10 +18,10 @@ def unwrapped_dataset(dataset: Any) -> Any:
     return dataset
 
 
-def dataset_builder(start: FrameType) -> tuple[str | None, bool]:
+def dataset_builder() -> tuple[str | None, bool]:
     """The public method that is building a dataset, and whether Keras called it to wrap its input."""
     method = None
-    for frame in _frames(start, 30):
+    for frame in calling_frames(30):
         file, name = frame.f_code.co_filename, frame.f_code.co_name
         if not _DATA_FILES.search(file):
             return method, "keras" in file and "data_adapter" in file
@@ -53,3 +52,16 @@ def mapped_op_types(dataset: Any) -> list[str]:
     function = getattr(fields.get("_map_func") or fields.get("_predicate"), "function", None)
     graph = getattr(function, "graph", None)
     return [] if graph is None else [op.type for op in graph.get_operations()]
+
+
+def dataset_inputs(dataset: Any) -> list[Any]:
+    return list(dataset._inputs())
+
+
+def dataset_of(iterator: Any) -> Any:
+    """None if the iterator has not kept it."""
+    return vars(iterator).get("_dataset")
+
+
+def iterator_op(iterator: Any) -> Any:
+    return iterator._iterator_resource.op

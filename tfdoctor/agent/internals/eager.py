@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .loaded import eager_api
+from .loaded import eager_api, module
 from .runtime import release
 
 
@@ -25,6 +25,27 @@ def eager_op_position() -> int:
     return 1 if release() >= (2, 4) else 2
 
 
-def places_softly(context: Any) -> bool:
+def places_softly(scope: Any) -> bool:
     """Whether an eager op asked of a missing device runs elsewhere. On 1.15 it always does."""
-    return context._soft_device_placement is not False or not hasattr(eager_api(), "TFE_ContextSetSoftDevicePlacement")
+    return scope._ctx._soft_device_placement is not False or not hasattr(
+        eager_api(), "TFE_ContextSetSoftDevicePlacement"
+    )
+
+
+def scope_device(scope: Any) -> object:
+    """What was given to `tf.device`: a name, or None."""
+    return scope._device_name
+
+
+def eager_tensor_type() -> Any:
+    return module("framework.ops").EagerTensor
+
+
+def tensor_id(tensor: Any) -> int:
+    """Unlike `id`, it is never used again for another eager tensor."""
+    return int(tensor._id)
+
+
+def shape_of(tensor: Any) -> object:
+    """An eager tensor's shape, as a tuple. This is much faster than the public property."""
+    return tensor._shape_tuple()

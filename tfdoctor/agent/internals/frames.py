@@ -2,10 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from types import FrameType
 from typing import Any, Iterator
 
 from .loaded import module
+
+# The file name that the hooks are given, inside TensorFlow's folder.
+HOOK_FILE = "tfdoctor_hook.py"
+# The package's folder. It is found from its name, so that this file can move.
+OWN_FOLDER = os.path.join(sys.modules[__name__.partition(".")[0]].__path__[0], "")
+
+
+def is_agent_file(file: str) -> bool:
+    return file.startswith(OWN_FOLDER) or file.endswith(HOOK_FILE)
+
+
+def calling_frames(limit: int) -> Iterator[FrameType]:
+    """Inside an observer: the frames that led to the hooked call, innermost first, without those of the agent."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and limit:
+        if not is_agent_file(frame.f_code.co_filename):
+            yield frame
+            limit -= 1
+        frame = frame.f_back
 
 
 def op_frames(op: Any) -> list[tuple[str, int, str]]:
@@ -26,9 +47,3 @@ def _positions(frames: Any) -> list[tuple[str, int, str]]:
         for frame in frames
     ]
     return positions[::-1]
-
-
-def _frames(frame: FrameType | None, limit: int) -> Iterator[FrameType]:
-    while frame is not None and limit:
-        yield frame
-        frame, limit = frame.f_back, limit - 1

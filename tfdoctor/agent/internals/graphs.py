@@ -38,3 +38,17 @@ def called_graphs(graph: Any) -> dict[str, Any]:
 def device_request(op: Any) -> list[tuple[str, int, str]]:
     """The `with tf.device(...)` lines around an op, innermost first."""
     return [(scope.filename or "", scope.lineno or 0, "") for scope in op._device_assignments or ()]
+
+
+def new_graph() -> Any:
+    return module("framework.ops").Graph()
+
+
+def add_op(graph: Any, op_type: str, inputs: list[Any], dtype: int, attributes: dict[str, Any]) -> Any:
+    """Add an op with one output. No default graph, device scope or eager context is involved."""
+    output = module("framework.dtypes").as_dtype(dtype)
+    return graph._create_op_internal(op_type, inputs, [output], attrs=attributes)
+
+
+def attribute(**fields: object) -> Any:
+    return sys.modules["tensorflow.core.framework.attr_value_pb2"].AttrValue(**fields)

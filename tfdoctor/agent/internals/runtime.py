@@ -17,9 +17,14 @@ def proto(name: str) -> Any:
     return getattr(sys.modules["tensorflow.core.protobuf.config_pb2"], name)
 
 
+def any_context() -> Any:
+    """The script's eager context, whether or not it has started. None if it has not been made."""
+    return module("eager.context")._context
+
+
 def eager_context() -> Any:
     """The script's eager context if it has started, else None. Asking starts nothing."""
-    context = module("eager.context")._context
+    context = any_context()
     return context if context is not None and context._context_handle is not None else None
 
 
@@ -73,3 +78,8 @@ def old_name(error: BaseException) -> str | None:
     for name in path:
         owner = vars(unwrapped_module(owner)).get(name) if owner is not None else None
     return None if owner is None else ".".join(["tf", *path])
+
+
+def requested_threads(context: Any) -> tuple[int | None, int | None]:
+    """The intra-op and inter-op sizes that were given to tf.config.threading."""
+    return context._intra_op_parallelism_threads, context._inter_op_parallelism_threads

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Iterable
 
+from .frames import calling_frames
 from .loaded import module, session_api
+from .runtime import proto
 
 # Files whose sessions make runs of their own before the user's first.
 SESSION_MANAGERS = re.compile(r"(monitored_session|session_manager|supervisor)\.py$")
 SESSION_FILES = re.compile(r"client[\\/]session\.py$")
 
 
-def new_raw_session(graph: Any, config: Any) -> Any:
+def _new_raw_session(graph: Any, config: Any) -> Any:
     api = session_api()
     options = api.TF_NewSessionOptions(target=b"", config=config)
     try:
@@ -31,3 +33,63 @@ def fed_tensor(key: Any) -> Any:
 
 def sessions_opened() -> int:
     return int(module("client.session")._python_session_create_counter.get_cell().value())
+
+
+def run_privately(graph: Any, config: Any, target: Any, options: Any) -> Any:
+    """Run one op in a session that Python does not know of, and return the run's metadata."""
+    api = session_api()
+    buffers = RunBuffers(options)
+    session = _new_raw_session(graph, config)
+    try:
+        api.TF_SessionRun_wrapper(session, buffers.options, {}, [], [target._c_op], buffers.metadata)
+        return buffers.read_metadata()
+    finally:
+        api.TF_CloseSession(session)
+        api.TF_DeleteSession(session)
+        buffers.delete()
+
+
+class RunBuffers:
+    """The two C buffers through which a run takes its options and returns its metadata."""
+
+    def __init__(self, options: Any) -> None:
+        self.options = session_api().TF_NewBufferFromString(options.SerializeToString())
+        self.metadata = session_api().TF_NewBuffer()
+
+    def read_metadata(self) -> Any:
+        return proto("RunMetadata").FromString(session_api().TF_GetBuffer(self.metadata))
+
+    def delete(self) -> None:
+        session_api().TF_DeleteBuffer(self.options)
+        session_api().TF_DeleteBuffer(self.metadata)
+
+
+def run_options(buffer: Any) -> Any:
+    """The RunOptions in a run's buffer, which may be None."""
+    return proto("RunOptions").FromString(b"" if buffer is None else session_api().TF_GetBuffer(buffer))
+
+
+def session_config(session: Any) -> Any:
+    return session._config
+
+
+def graph_version(session: Any) -> int:
+    return session._graph.version  # type: ignore[no-any-return]
+
+
+def session_of(session_callable: Any) -> Any:
+    return session_callable._session
+
+
+def fetched_feeds(handler: Any) -> tuple[list[Any], Iterable[Any]] | None:
+    """If a run fetches only what it feeds: the fetches, and the fed values."""
+    if handler._fetches and not handler._final_fetches and not handler._targets:
+        return handler._fetches, handler._feeds.values()
+    return None
+
+
+def is_closed_by_finalizer() -> bool:
+    """Inside the hook on `close`: whether the garbage collector called it, and not the program."""
+    # A subclass's own close() may lie in between.
+    callers = (frame.f_code.co_name for frame in calling_frames(10))
+    return next((name for name in callers if name != "close"), "__del__") == "__del__"

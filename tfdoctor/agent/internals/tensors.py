@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
+from .loaded import module
+
 _UNSIZED = ("string", "variant", "resource")
 
 
@@ -27,3 +29,7 @@ def ops_of(elements: Iterable[Any]) -> list[Any]:
     """The ops behind a list of fetches, leaving out those given by name."""
     ops = (element if hasattr(element, "control_inputs") else getattr(element, "op", None) for element in elements)
     return [op for op in ops if op is not None]
+
+
+def flatten(nest: Any) -> list[Any]:
+    return list(module("util.nest").flatten(nest))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from types import FrameType
 from typing import Any
 
-from .frames import _frames
+from .frames import calling_frames
+from .loaded import eager_api
 
 _SEPARATOR = r"[\\/]"
 _FUNCTION_FILES = ("polymorphic_function.py", "def_function.py")
@@ -18,9 +18,9 @@ OWN_TRACERS = re.compile(_EXPORTERS)
 ALL_TRACERS = re.compile(rf"{_EXPORTERS}|keras{_SEPARATOR}")
 
 
-def call_being_traced(start: FrameType) -> tuple[Any, Any, dict[str, Any]] | None:
+def call_being_traced() -> tuple[Any, Any, dict[str, Any]] | None:
     """The tf.function whose call led to this trace, with its arguments; None for TensorFlow's own helpers."""
-    for frame in _frames(start, _TRACING_FRAMES):
+    for frame in calling_frames(_TRACING_FRAMES):
         if frame.f_code.co_filename.endswith(_FUNCTION_FILES):
             if frame.f_code.co_name not in _CALLS:
                 break
@@ -29,8 +29,8 @@ def call_being_traced(start: FrameType) -> tuple[Any, Any, dict[str, Any]] | Non
     return None
 
 
-def is_binding_method(start: FrameType) -> bool:
-    return any(frame.f_code.co_name == "class_method_to_instance_method" for frame in _frames(start, 4))
+def is_binding_method() -> bool:
+    return any(frame.f_code.co_name == "class_method_to_instance_method" for frame in calling_frames(4))
 
 
 def traced_name(hook_arguments: tuple[Any, ...]) -> str:
@@ -52,3 +52,24 @@ def is_compiled(function: Any) -> bool:
 
 def is_compiled_call(op: Any) -> bool:
     return op.type.endswith("PartitionedCall") and bool(getattr(op.node_def.attr.get("_XlaMustCompile"), "b", False))
+
+
+def python_function(function: Any) -> Any:
+    return function._python_function
+
+
+def function_name(function: Any) -> str:
+    return str(function._name)
+
+
+def decorated_target(function: Any) -> Any:
+    """What one of TensorFlow's own decorators has wrapped, or None."""
+    decorator = vars(function).get("_tf_decorator")
+    return None if decorator is None else decorator.decorated_target
+
+
+def collect_graphs(context: Any, on: bool) -> None:
+    """Switch the collection of function graphs without going through the hooks. Switching off discards them."""
+    api = eager_api()
+    switch = api.TFE_ContextEnableGraphCollection if on else api.TFE_ContextDisableGraphCollection
+    switch(context._context_handle)

@@ -116,7 +116,7 @@ class Pipelines:
             self._unseen = state
             return ONLY_FAILURE
         if state is None and id(iterator) not in self._iterators.by_id:
-            state = self._follow(iterator, vars(iterator).get("_dataset"))
+            state = self._follow(iterator, internals.dataset_of(iterator))
         if state is None or not internals.executing_eagerly():
             return None
         state.samples += 1

@@ -51,7 +51,7 @@ class SessionWaits:
 
     def _initializing(self, iterator: Any, dataset: Any = None, *_: Any, **__: Any) -> None:
         if not internals.executing_eagerly():
-            op = iterator._iterator_resource.op
+            op = internals.iterator_op(iterator)
             known = self._iterators.get(op.graph) or self._iterators.put(op.graph, {})
             known.setdefault(op.name, self._pipelines.stages.of(dataset))
 

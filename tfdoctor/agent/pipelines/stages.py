@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from typing import Any
 
 from .. import internals
@@ -58,7 +57,9 @@ class Stages:
         dataset = internals.unwrapped_dataset(dataset)
         stage = self._stages.get(dataset)
         if stage is None:
-            inputs = [self.of(one, depth + 1) for one in dataset._inputs()] if depth < MAX_LISTED else []
+            inputs = (
+                [self.of(one, depth + 1) for one in internals.dataset_inputs(dataset)] if depth < MAX_LISTED else []
+            )
             stage = self._stages.put(dataset, StageState(_name_by_class(dataset), (), inputs, dataset, False))
         return stage
 
@@ -77,8 +78,8 @@ class Stages:
     def _building(self, dataset: Any, *_: Any, **__: Any) -> None:
         if internals.unwrapped_dataset(dataset) is not dataset:
             return
-        method, by_keras = internals.dataset_builder(sys._getframe(2))
-        inputs = [self.of(one) for one in dataset._inputs()]
+        method, by_keras = internals.dataset_builder()
+        inputs = [self.of(one) for one in internals.dataset_inputs(dataset)]
         site = () if by_keras else self._agent.sites.here()
         self._stages.put(dataset, StageState(method or _name_by_class(dataset), site, inputs, dataset, by_keras))
 

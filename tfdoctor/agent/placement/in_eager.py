@@ -13,7 +13,6 @@ from .. import internals
 from ..core.agent import Agent
 from ..core.steps import StepCounters
 from ..devices.creation import Runtime
-from ..internals.tensors import static_bytes
 from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements
@@ -97,7 +96,7 @@ class EagerOps:
                 "requested": requested,
                 "attributes": _attributes(op_type, arguments),
                 "colocated": any(tensor.dtype.name == "resource" for tensor in inputs),
-                "input_bytes": static_bytes(inputs),
+                "input_bytes": internals.static_bytes(inputs),
                 "stack": self._agent.stack(site) if from_gpu or moved else [],
             }
             record = self._records[key] = self._record(fields, elsewhere)
@@ -113,37 +112,41 @@ class EagerOps:
             ops=fields,
             devices=self._runtime.eager_devices,
             copied_from=_holder(copied[0]) if copied else None,
-            copied_bytes=static_bytes(copied) if copied else None,
+            copied_bytes=internals.static_bytes(copied) if copied else None,
         )
 
     def _follow(
         self, from_gpu: Counters | None, calls: int, device: str, inputs: list[Any], outputs: list[Any]
     ) -> None:
         """Count a round trip when a result that was computed on the host from GPU data goes to a GPU op."""
-        origins = [self._on_host.pop(tensor._id) for tensor in inputs if tensor._id in self._on_host]
+        origins = [self._on_host.pop(key) for key in map(internals.tensor_id, inputs) if key in self._on_host]
         if not is_host(device):
             for record, weight in origins:
                 record.round_trips += weight
         elif from_gpu is not None or origins:
             self._on_host.clear()
-            self._on_host.update({tensor._id: (from_gpu, calls) if from_gpu else origins[0] for tensor in outputs})
+            self._on_host.update(
+                {internals.tensor_id(tensor): (from_gpu, calls) if from_gpu else origins[0] for tensor in outputs}
+            )
             # Following every time would keep a loop with such an op under a close look for good.
             if from_gpu is not None and from_gpu.runs < 1000:
                 self._following = FOLLOWED_OPS
                 self._sampling.sample_next_ops()
 
-    def _entering_scope(self, scope: Any) -> Any:
-        name = scope._device_name
-        return None if name in self._scopes or not isinstance(name, str) or len(self._scopes) > MAX_SCOPES else scope
+    def _entering_scope(self, scope: Any) -> tuple[Any, str] | None:
+        name = internals.scope_device(scope)
+        is_new = name not in self._scopes and len(self._scopes) <= MAX_SCOPES
+        return (scope, name) if is_new and isinstance(name, str) else None
 
-    def _entered_scope(self, scope: Any, _: None) -> None:
-        self._scopes.add(scope._device_name)
+    def _entered_scope(self, token: tuple[Any, str], _: None) -> None:
+        scope, name = token
+        self._scopes.add(name)
         self._sampling.sample_next_ops()
-        requested, devices = local_request(scope._device_name), self._runtime.eager_devices
+        requested, devices = local_request(name), self._runtime.eager_devices
         # XLA's and a strategy's composite devices are in no list.
         if not devices or not requested or not requested.startswith(("CPU", "GPU", "TPU")):
             return
-        if not any(satisfies(device, requested) for device in devices) and internals.places_softly(scope._ctx):
+        if not any(satisfies(device, requested) for device in devices) and internals.places_softly(scope):
             self._agent.writer.event("missing-device", requested=requested, devices=devices, stack=self._agent.stack())
 
 
@@ -153,7 +156,7 @@ def _text(op_type: str | bytes) -> str:
 
 
 def _tensors(values: Any) -> Iterator[Any]:
-    eager_tensor = internals.module("framework.ops").EagerTensor
+    eager_tensor = internals.eager_tensor_type()
     for value in values:
         # Only the first few of a list, which may be a million Python numbers.
         for item in value[:16] if isinstance(value, (list, tuple)) else (value,):
@@ -176,7 +179,7 @@ def _attributes(op_type: str, arguments: tuple[Any, ...]) -> Attributes:
     if definition is None:
         return {}
     attributes = {}
-    eager_tensor = internals.module("framework.ops").EagerTensor
+    eager_tensor = internals.eager_tensor_type()
     for declared, value in zip(definition.input_arg, arguments):
         first = value[0] if isinstance(value, (list, tuple)) and value else value
         if declared.type_attr and type(first) is eager_tensor:

@@ -11,7 +11,6 @@ from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..devices.creation import Runtime
-from ..internals.tensors import constant_bytes
 from .partitions import Partitions
 from .recorder import Placements
 
@@ -39,7 +38,7 @@ class FunctionPlacement:
         if self._placements.is_full(site):
             return None
         ops = [op for each in (graph, *internals.called_graphs(graph).values()) for op in each.get_operations()]
-        if not self._placements.admits(site, len(ops), constant_bytes(ops)):
+        if not self._placements.admits(site, len(ops), internals.constant_bytes(ops)):
             return None
         self._placements.note_usage(ops)
         context = internals.eager_context()
@@ -48,7 +47,7 @@ class FunctionPlacement:
             collecting = free and not internals.is_compiled(function)
             if collecting:
                 self._collecting = True
-                internals.eager_api().TFE_ContextEnableGraphCollection(context._context_handle)
+                internals.collect_graphs(context, True)
         return FirstCall(function, site, collecting)
 
     def finish(self, call: FirstCall, results: Any) -> Counters | None:
@@ -77,11 +76,10 @@ class FunctionPlacement:
         try:
             return list(context.export_run_metadata().function_graphs)
         finally:
-            # This also discards what was collected.
-            internals.eager_api().TFE_ContextDisableGraphCollection(context._context_handle)
+            internals.collect_graphs(context, False)
 
     def _device_of(self, results: Any) -> str:
-        outputs = internals.module("util.nest").flatten(results)
+        outputs = internals.flatten(results)
         names = [getattr(output, "device", None) for output in outputs] + [internals.eager_context().device_name]
         default = next((device for device in self._runtime.eager_devices if device.startswith("GPU")), "CPU:0")
         return next(filter(None, map(short_device, names)), default)

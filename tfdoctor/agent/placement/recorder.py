@@ -11,7 +11,6 @@ from ...recording.writer import Counters, unrecorded
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..internals.tensors import static_bytes
 from .op_usage import OpUsage, attributes_of
 from .partitions import Partitions
 
@@ -114,7 +113,7 @@ class Placements:
             and op is not None
             and (moved or fields.get("round_trip"))
         ):
-            fields["input_bytes"] = static_bytes(op.inputs)
+            fields["input_bytes"] = internals.static_bytes(op.inputs)
             fields["stack"] = self._site_of(op)
         group = groups.setdefault(repr(fields), {**fields, "count": 0})
         group["count"] += 1
@@ -175,7 +174,7 @@ def _transfers(partitions: Partitions) -> list[dict[str, Any]]:
             "source": source,
             "target": target,
             "tensors": len(tensors),
-            "bytes_per_run": None if any(tensor is None for tensor in tensors) else static_bytes(tensors),
+            "bytes_per_run": None if any(tensor is None for tensor in tensors) else internals.static_bytes(tensors),
         }
         for (source, target), tensors in routes.items()
     ]

@@ -13,7 +13,6 @@ from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.weak_state import WeakState
-from ..internals.tensors import constant_bytes
 from .variables import GraphVariables
 
 # Later graphs are recorded only if they grow, so a graph per item cannot fill the recording.
@@ -114,7 +113,7 @@ class Graphs:
         state.counters.ops_last_run = len(ops)
         added_variables = state.variables.add(ops[known:])
         state.counters.variable_bytes = state.variables.total_bytes
-        state.constant_bytes += constant_bytes(ops[known:])
+        state.constant_bytes += internals.constant_bytes(ops[known:])
         state.has_iterators = state.has_iterators or any("IteratorGetNext" in op.type for op in ops[known:])
         if first_run or len(ops) <= known:
             return []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import weakref
 from _thread import get_ident
 from time import perf_counter, time
@@ -177,7 +176,7 @@ class Sessions:
             return None
         state.closed = True
         state.site.counters.open_now -= 1
-        state.site.counters.closed_by_script += not _called_by_finalizer()
+        state.site.counters.closed_by_script += not internals.is_closed_by_finalizer()
         if state.variables:
             state.graph.variables.holding_sessions -= 1
             state.graph.variables.release(state.variables)
@@ -198,11 +197,3 @@ class Sessions:
         counters, series = self._closes[0]
         counters.count += 1
         series.add(counters.count, time())
-
-
-def _called_by_finalizer() -> bool:
-    frame: Any = sys._getframe(1)
-    # Past the hooks, and past a subclass's own close().
-    while frame is not None and frame.f_code.co_name in ("_closing", "hook", "close"):
-        frame = frame.f_back
-    return frame is None or frame.f_code.co_name == "__del__"

@@ -11,32 +11,27 @@ from .. import internals
 class Capture:
     """The buffers to run with in place of the script's, and who reads the metadata afterwards."""
 
-    def __init__(self, area: Area, options: bytes, read: Callable[[Any], None]) -> None:
-        api = internals.session_api()
+    def __init__(self, area: Area, options: Any, read: Callable[[Any], None]) -> None:
         self.area = area
-        self.buffers = (api.TF_NewBufferFromString(options), api.TF_NewBuffer())
+        self.buffers = internals.RunBuffers(options)
         self._read = read
 
     def finish(self) -> None:
-        metadata = internals.proto("RunMetadata")()
         try:
-            metadata.ParseFromString(internals.session_api().TF_GetBuffer(self.buffers[1]))
+            metadata = self.buffers.read_metadata()
         finally:
             self.abandon()
         self._read(metadata)
 
     def abandon(self) -> None:
-        for buffer in self.buffers:
-            internals.session_api().TF_DeleteBuffer(buffer)
+        self.buffers.delete()
 
 
-def options_with(session: Any, buffers: tuple[Any, ...], **wanted: object) -> bytes | None:
+def options_with(session: Any, buffers: tuple[Any, ...], **wanted: object) -> Any:
     """The script's options with `wanted` added; None if the run takes none, or the script wants the metadata."""
     if not buffers or session.sess_str:
         return None
-    options, config = internals.proto("RunOptions")(), session._config
-    if buffers[0] is not None:
-        options.ParseFromString(internals.session_api().TF_GetBuffer(buffers[0]))
+    options, config = internals.run_options(buffers[0]), internals.session_config(session)
     if (
         options.trace_level
         or options.output_partition_graphs
@@ -46,7 +41,7 @@ def options_with(session: Any, buffers: tuple[Any, ...], **wanted: object) -> by
     ):
         return None
     options.MergeFrom(internals.proto("RunOptions")(**wanted))
-    return bytes(options.SerializeToString())
+    return options
 
 
 def needed_ops(ops: list[Any], feeds: Iterable[Any] | None) -> list[Any]:

@@ -14,7 +14,6 @@ from ..core.imports import drop_own_frame
 from ..core.sampling import SampledLoop
 from ..core.steps import StepCounter, StepCounters
 from ..core.weak_state import WeakState
-from ..internals.tensors import ops_of
 from ..pipelines.session_waits import SessionWaits
 from ..placement.in_sessions import SessionPlacement
 from .feeds import LARGE_FEED_BYTES, Feeds
@@ -114,12 +113,19 @@ class Runs:
         if run is None:
             return loop
         run.number, run.started = state.graph.counters.runs, perf_counter()
-        return Rewrite((session, handle, targets, fetches, feeds, *run.capture.buffers), run) if run.capture else run
+        return (
+            Rewrite(
+                (session, handle, targets, fetches, feeds, run.capture.buffers.options, run.capture.buffers.metadata),
+                run,
+            )
+            if run.capture
+            else run
+        )
 
     def _needs_timing(self, session: Any, state: SessionState, loop: RunLoop) -> bool:
         self._steps.sampling.sample(loop, steady=loop.alike >= ALIKE_RUNS and not state.graph.keeps_growing)
         graph = state.graph
-        return bool(state.settled_version != session._graph.version or graph.counters.runs + 1 >= graph.due)
+        return bool(state.settled_version != internals.graph_version(session) or graph.counters.runs + 1 >= graph.due)
 
     def _add_loop(self, state: SessionState, key: int, request: Request) -> RunLoop:
         if len(state.loops) >= MAX_REQUESTS_PER_GRAPH:
@@ -159,7 +165,7 @@ class Runs:
         self, session: Any, state: SessionState, key: int, wanted: list[Any], feeds: Any, buffers: tuple[Any, ...]
     ) -> tuple[Request, Capture | None]:
         attempt, graph = self._agent.attempt, state.graph
-        run = (ops_of(wanted), feeds, buffers)
+        run = (internals.ops_of(wanted), feeds, buffers)
         request = graph.requests.get(key)
         if request is not None:
             return request, attempt(Area.PIPELINES, self._waits.begin, session, graph, request, *run)
@@ -178,7 +184,7 @@ class Runs:
                 state.site.counters.revisited += 1
             state.timed_runs += 1
             if state.graph.variables.total_bytes and (state.timed_runs <= TIMED_RUNS or growths):
-                agent.attempt(Area.VARIABLES, sessions.note_assignments, state, ops_of([*targets, *fetches]))
+                agent.attempt(Area.VARIABLES, sessions.note_assignments, state, internals.ops_of([*targets, *fetches]))
             if state.timed_runs >= TIMED_RUNS:
                 state.settled_version = state.graph.version
         return TimedRun(state, growths)
@@ -198,17 +204,19 @@ class Runs:
         return disguised(hook, original)
 
     def _note_idle_run(self, handler: Any, session: Any) -> None:
-        if handler._fetches and not handler._final_fetches and not handler._targets:
-            run, fed = self._running(session, None, (), (), {}), _bytes_in(handler._feeds.values())
+        idle = internals.fetched_feeds(handler)
+        if idle is not None:
+            fetches, values = idle
+            run, fed = self._running(session, None, (), (), {}), _bytes_in(values)
             if run is not None:
                 self._ran(run, None)
             self._states[id(session)].group.fed_bytes += fed
-            self._feeds.note_idle_run(handler._fetches, fed)
+            self._feeds.note_idle_run(fetches, fed)
 
     def _calling(self, callable_: Any, *arrays: Any, **_: Any) -> Any:
         """Keras in graph mode runs through `_Callable`, whose feeds have positions and no names."""
         feeds = {(id(callable_), index): array for index, array in enumerate(arrays) if hasattr(array, "nbytes")}
-        return self._running(callable_._session, None, (), self._callables.get(callable_) or (), feeds)
+        return self._running(internals.session_of(callable_), None, (), self._callables.get(callable_) or (), feeds)
 
     def _preparing_callable(self, callable_: Any, session: Any, options: Any) -> None:
         elements = [session.graph.as_graph_element(name) for name in (*options.fetch, *options.target)]
@@ -221,7 +229,7 @@ class Runs:
 
     def _made_callable(self, token: tuple[Any, Any], original: Callable[..., Any]) -> Callable[..., Any]:
         session, fetches = token
-        flatten = internals.module("util.nest").flatten
+        flatten = internals.flatten
         elements = flatten(fetches)
         return self._agent.hooks.wrap(
             Area.SESSIONS,

@@ -83,14 +83,10 @@ class Pools:
         session, inherits = (None, False) if self._agent.probing else self._sessions.being_opened()
         if session is None or session.sess_str:
             return None
-        return self._begin(Trigger.SESSION, session._config, inherits)
+        return self._begin(Trigger.SESSION, internals.session_config(session), inherits)
 
     def _making_context(self, *_: Any) -> Creation | None:
-        return (
-            None
-            if self._agent.probing
-            else self._begin(Trigger.EAGER, internals.module("eager.context")._context.config, True)
-        )
+        return None if self._agent.probing else self._begin(Trigger.EAGER, internals.any_context().config, True)
 
     def _listing(self, session_config: Any = None) -> Creation | None:
         return (

@@ -34,10 +34,7 @@ class ThreadSettings:
         environment.listen(tuple(VARIABLES.values()), self._variable_set)
 
     def catch_up(self, context: Any) -> None:
-        for role, size in (
-            (Role.INTRA, context._intra_op_parallelism_threads),
-            (Role.INTER, context._inter_op_parallelism_threads),
-        ):
+        for role, size in zip((Role.INTRA, Role.INTER), internals.requested_threads(context)):
             if size:
                 self.through_api[role] = _through_api(role, size, ())
 
