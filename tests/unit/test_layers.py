@@ -11,7 +11,17 @@ from ..support.harness import ROOT
 
 PACKAGE = ROOT / "tfdoctor"
 # The modules of recording/ that run in the interpreter under diagnosis.
-FOR_WRITERS = ("device_names", "layout", "protos", "secrets", "settings", "variables", "vocabulary", "writer")
+FOR_WRITERS = (
+    "counters",
+    "device_names",
+    "layout",
+    "protos",
+    "secrets",
+    "settings",
+    "variables",
+    "vocabulary",
+    "writer",
+)
 MAY_IMPORT = {
     "recording": set(),
     "agent": {f"recording.{name}" for name in FOR_WRITERS},

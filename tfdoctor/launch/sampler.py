@@ -14,8 +14,9 @@ import psutil
 from ..probes import cgroups
 from ..probes.cpus import cpu_seconds, thread_seconds
 from ..recording import layout
+from ..recording.counters import Counters, Series
 from ..recording.vocabulary import Area, PoolKind
-from ..recording.writer import Counters, Series, Writer
+from ..recording.writer import Writer
 
 FIRST_INTERVAL_SECONDS = 0.04
 # A killed script's last memory figure should be recent.

@@ -7,8 +7,8 @@ from collections import Counter
 from time import time
 from typing import Any
 
+from ...recording.counters import MISSING, Counters, Series
 from ...recording.vocabulary import Area, Moment
-from ...recording.writer import MISSING, Counters, Series
 from .. import internals
 from ..core.agent import Agent
 from ..core.steps import StepCounters

@@ -5,8 +5,8 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from ...recording.counters import unrecorded
 from ...recording.vocabulary import Area, StepUnit
-from ...recording.writer import unrecorded
 from .. import internals
 from ..core.agent import Agent
 from ..core.sampling import STEADY_AFTER, SampledLoop

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, Hashable
 
+from ...recording.counters import Counters, Series, unrecorded
 from ...recording.vocabulary import Area, Change
-from ...recording.writer import Counters, Series, unrecorded
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.weak_state import WeakState

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
+from ...recording.counters import Counters, Series
 from ...recording.vocabulary import Area
-from ...recording.writer import Counters, Series
 from .. import internals
 from ..core.agent import Agent
 from .records import FunctionRecord

@@ -10,8 +10,8 @@ from _thread import get_ident
 from time import perf_counter, time
 from typing import Any, NamedTuple
 
+from ...recording.counters import MISSING, Counters, Series
 from ...recording.vocabulary import Area, StepUnit
-from ...recording.writer import MISSING, Counters, Series
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

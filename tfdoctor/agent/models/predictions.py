@@ -5,7 +5,7 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from ...recording.writer import Counters
+from ...recording.counters import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

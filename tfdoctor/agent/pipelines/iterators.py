@@ -5,8 +5,8 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any, Hashable
 
+from ...recording.counters import Counters
 from ...recording.vocabulary import Area, StepUnit
-from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

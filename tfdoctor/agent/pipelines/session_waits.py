@@ -5,8 +5,8 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any
 
+from ...recording.counters import Counters
 from ...recording.vocabulary import Area
-from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.weak_state import WeakState

@@ -6,9 +6,9 @@ from time import perf_counter
 from typing import Any, Callable, Iterator
 
 from ...recording import protos
+from ...recording.counters import Counters
 from ...recording.device_names import is_host, local_request, satisfies, short_device
 from ...recording.vocabulary import Area
-from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.steps import StepCounters

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ...recording.counters import Counters
 from ...recording.device_names import short_device
 from ...recording.vocabulary import UnitKind
-from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

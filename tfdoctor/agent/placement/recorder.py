@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Iterable
 
 from ...recording import layout, protos
+from ...recording.counters import Counters, unrecorded
 from ...recording.device_names import is_host, local_request, satisfies, short_device
 from ...recording.vocabulary import UnitKind
-from ...recording.writer import Counters, unrecorded
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import time
 
-from ...recording.writer import Counters
+from ...recording.counters import Counters
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.steps import StepCounters

@@ -8,8 +8,8 @@ import re
 import sys
 from typing import Any
 
+from ...recording.counters import Counters
 from ...recording.vocabulary import Area, Milestone
-from ...recording.writer import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

@@ -6,7 +6,7 @@ import sys
 from typing import Any, Hashable
 from zlib import crc32
 
-from ...recording.writer import Counters
+from ...recording.counters import Counters
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

@@ -7,8 +7,8 @@ from collections import Counter
 from time import time
 from typing import Any
 
+from ...recording.counters import Counters, Series, unrecorded
 from ...recording.vocabulary import Area
-from ...recording.writer import Counters, Series, unrecorded
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

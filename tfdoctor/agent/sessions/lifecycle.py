@@ -7,8 +7,8 @@ from _thread import get_ident
 from time import perf_counter, time
 from typing import Any, Callable, Iterable
 
+from ...recording.counters import Counters, Series
 from ...recording.vocabulary import Area
-from ...recording.writer import Counters, Series
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
-from ...recording.writer import Counters
+from ...recording.counters import Counters
 from .. import internals
 
 # Ops that only gather others: an initialiser or a restore op is a tree of these over assignments.
