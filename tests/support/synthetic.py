@@ -17,6 +17,7 @@ from tfdoctor.recording.events.process import (
 )
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Launch, Manifest, Recording, Stream
+from tfdoctor.recording.stream_files import StreamFiles
 from tfdoctor.recording.writer import Writer
 from tfdoctor.reporter.as_json import as_data
 
@@ -44,7 +45,7 @@ def saved(folder, *launches):
         (folder / str(number)).mkdir(parents=True)
         save_manifest(folder / str(number), one.manifest)
         for name, events in [("watcher", one.watcher), *enumerate(one.streams)]:
-            writer = Writer(str(folder / str(number)), str(name))
+            writer = Writer(StreamFiles(str(folder / str(number)), str(name)))
             for event in events.events:
                 writer.event(**msgspec.to_builtins(event))
     return folder

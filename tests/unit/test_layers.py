@@ -18,6 +18,7 @@ FOR_WRITERS = (
     "protos",
     "secrets",
     "settings",
+    "stream_files",
     "variables",
     "vocabulary",
     "writer",

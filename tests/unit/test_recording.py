@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdoctor.diagnosis.engine import diagnose
-from tfdoctor.recording import layout, writer
+from tfdoctor.recording import layout, stream_files
 from tfdoctor.recording.events.process import Steps
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Manifest, Recording, UnusableInput
 from tfdoctor.recording.reader import read_launch
+from tfdoctor.recording.stream_files import StreamFiles
 from tfdoctor.recording.writer import Writer
 from tfdoctor.reporter.formats import render
 from tfdoctor.reporter.style import Style
@@ -38,7 +39,7 @@ def sample(tmp_path_factory):
 
 
 def write_steps(folder, count):
-    stream = Writer(str(folder))
+    stream = Writer(StreamFiles(str(folder)))
     counters, series = stream.series("steps", ("count",), ("step", "time"), 16, unit="session run")
     for step in range(1, count + 1):
         counters.count += 1
@@ -63,18 +64,18 @@ def test_where_files_cannot_be_mapped_counters_are_saved_at_exit(folder, monkeyp
     def refuse(*args):
         raise OSError(19, "No such device")
 
-    monkeypatch.setattr(writer, "_map_file", refuse)
+    monkeypatch.setattr(stream_files, "_map_file", refuse)
     stream = write_steps(folder, 5)
-    assert not isinstance(stream._space, mmap.mmap)
+    assert not isinstance(stream.files._space, mmap.mmap)
     assert "only at a clean exit" in read_launch(folder).streams[0].gap
     stream.event("process-ended")
-    stream.flush()
+    stream.files.flush()
     (saved,) = read_launch(folder).streams
     assert (saved.gap, saved.last(Steps).count) == (None, 5)
 
 
 def test_a_stream_is_bounded_and_says_when_it_overflowed(folder):
-    stream = Writer(str(folder))
+    stream = Writer(StreamFiles(str(folder)))
     for _ in range(100):
         stream.event("task", name="x" * 100_000)
     assert sum(path.stat().st_size for path in folder.iterdir()) < 5_000_000

@@ -8,6 +8,7 @@ from tfdoctor.recording.events.sessions import Graph
 from tfdoctor.recording.model import Manifest, Recording
 from tfdoctor.recording.reader import read_launch
 from tfdoctor.recording.schema import SchemaError
+from tfdoctor.recording.stream_files import StreamFiles
 from tfdoctor.recording.writer import Writer
 
 from ..support.synthetic import launch, stream
@@ -26,20 +27,20 @@ MISTAKES = {
 
 @pytest.mark.parametrize("word", MISTAKES)
 def test_an_unknown_kind_field_counter_or_word_fails(tmp_path, word):
-    MISTAKES[word](Writer(str(tmp_path)))
+    MISTAKES[word](Writer(StreamFiles(str(tmp_path))))
     with pytest.raises(SchemaError, match=word):
         read_launch(tmp_path, Manifest())
 
 
 def test_for_users_a_field_of_a_later_release_is_skipped(lenient, tmp_path):
-    Writer(str(tmp_path)).event("graph", graph=1, runs=3, colour="red")
+    Writer(StreamFiles(str(tmp_path))).event("graph", graph=1, runs=3, colour="red")
     (read,) = read_launch(tmp_path, Manifest()).streams
     assert (read.last(Graph).runs, read.gap) == (3, None)
 
 
 def test_a_misspelt_counter_cannot_be_set(tmp_path):
     with pytest.raises(AttributeError):
-        Writer(str(tmp_path)).counters("graph", ("runs",), graph=1).rnus = 1
+        Writer(StreamFiles(str(tmp_path))).counters("graph", ("runs",), graph=1).rnus = 1
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from ..recording.events.process import KilledForMemory
 from ..recording.manifest import save_manifest
 from ..recording.model import Launch, Manifest, UnusableInput
 from ..recording.reader import read_launch
+from ..recording.stream_files import StreamFiles
 from ..recording.writer import Writer
 from . import post_mortem
 from .driver_service import DriverService
@@ -34,7 +35,7 @@ class Watcher:
         self.folder = folder
         self.manifest = manifest
         self._kills = post_mortem.out_of_memory_kills()
-        self._writer = Writer(str(folder), layout.WATCHER)
+        self._writer = Writer(StreamFiles(str(folder), layout.WATCHER))
         self._driver = DriverService()
         self._survey = threading.Thread(target=self._describe_machine, name="tfdoctor-survey", daemon=True)
         self._sampler = Sampler(folder, self._writer)
@@ -59,7 +60,7 @@ class Watcher:
         self._driver.stop()
         self._sampler.stop()
         self._survey.join()
-        self._writer.flush()
+        self._writer.files.flush()
 
     def discard(self) -> None:
         """Undo `open`, for a program that could not be started."""

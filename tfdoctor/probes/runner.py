@@ -31,10 +31,11 @@ package = sys.modules["_tfdoctor_probe"] = type(sys)("_tfdoctor_probe")
 package.__path__ = [root]
 path = sys.path[:]
 sys.path[:] = filter(None, path)
-writer = __import__("_tfdoctor_probe.recording.writer", fromlist=["Writer"]).Writer(folder)
+from _tfdoctor_probe.recording.stream_files import StreamFiles
+from _tfdoctor_probe.recording.writer import Writer
 probe = __import__("_tfdoctor_probe.probes.remote." + name, fromlist=["probe"]).probe
 sys.path[:] = path
-probe(writer, *arguments)
+probe(Writer(StreamFiles(folder)), *arguments)
 os._exit(0)
 """
 

@@ -18,6 +18,7 @@ WATCHER = "watcher"
 MAX_SOURCE_LENGTH = 200
 CELL_BYTES = 8
 COUNTERS_BYTES = 1 << 20
+CELLS = COUNTERS_BYTES // CELL_BYTES
 EVENTS_BYTES = 3 << 20
 # The first cell counts events that could not be written, the second holds the last errno.
 LOST_CELL, ERRNO_CELL, FIRST_FREE_CELL = 0, 1, 2

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
 from ...recording.settings import AgentSettings
+from ...recording.stream_files import StreamFiles
 from ...recording.variables import BEHAVIOUR_VARIABLES
 from ...recording.vocabulary import Area
 from ...recording.writer import Writer
@@ -28,7 +29,7 @@ class Agent:
         self.imports = imports
         self.hooks = Hooks(imports, self.fault)
         self.sites = CallSites(start_folder)
-        self.writer = Writer(settings.folder, on_open=self._record_start)
+        self.writer = Writer(StreamFiles(settings.folder, on_open=self._record_start))
         # For rare paths that make records. Hot paths rely on the interpreter's own lock.
         self.lock = RLock()
         # TensorFlow was imported before the agent started, as in a notebook.
@@ -49,7 +50,7 @@ class Agent:
 
     def begin(self) -> None:
         """Open the recording. Call this once every observer has set its hooks."""
-        self.writer.open()
+        self.writer.files.open()
         self.imports.after("tensorflow", self._tensorflow_loaded)
 
     def stack(self, site: Frames | None = None) -> list[dict[str, object]]:
@@ -97,7 +98,7 @@ class Agent:
         self._at_finish.append((area, action))
 
     def finish(self) -> None:
-        if self.writer.opened and not self.finished:
+        if self.writer.files.opened and not self.finished:
             for area, action in self._at_finish:
                 self.attempt(area, action)
             self.attempt(Area.PROCESS, self._record_exit)
@@ -106,7 +107,7 @@ class Agent:
     def _record_exit(self) -> None:
         self._record_task()
         self.writer.event("process-ended")
-        self.writer.flush()
+        self.writer.files.flush()
 
     def _record_start(self) -> None:
         self.writer.event(
@@ -148,7 +149,7 @@ class Agent:
     def _enter_child(self) -> None:
         # Freeing the parent's map would close a descriptor whose number the child may have reused.
         self._parents_writers.append(self.writer)
-        self.writer = Writer(self.settings.folder, on_open=self._record_start)
+        self.writer = Writer(StreamFiles(self.settings.folder, on_open=self._record_start))
         self.lock = RLock()
         self.forked = True
         for forget in self.after_fork:

@@ -27,12 +27,12 @@ class CrashDump:
         agent.hooks.around(internals.FAULT_HANDLER_STATE, lambda: self._ours or None, lambda *_: False)
         # A child gets a file once it uses TensorFlow. Disabling would undo handlers that the script has set since.
         agent.after_fork.append(lambda: self._redirect(os.devnull))
-        agent.before_use.append(lambda _: self._redirect(agent.writer.path(layout.CRASH)))
+        agent.before_use.append(lambda _: self._redirect(agent.writer.files.path(layout.CRASH)))
 
     def arm(self) -> None:
         if _fatal_signals_are_free() and not os.path.exists(f"/proc/self/fd/{_DESCRIPTOR}"):
             with suppress(OSError):
-                self._point_at(self._agent.writer.path(layout.CRASH))
+                self._point_at(self._agent.writer.files.path(layout.CRASH))
                 faulthandler.enable(_DESCRIPTOR)
                 self._ours = True
 

@@ -1,0 +1,136 @@
+"""One stream's files: rare events are appended to one, and counters change in place in the other.
+
+This runs inside the program, so it needs only the standard library and survives any failed write.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import mmap
+import os
+from _thread import RLock
+from json import dumps
+from os import close, urandom, write
+from os import open as open_descriptor
+from time import time
+from typing import Any, Callable
+
+from . import layout
+
+# Bound at import, because the script may replace what the modules hold.
+_map_file = mmap.mmap
+_CREATE = os.O_CREAT | getattr(os, "O_BINARY", 0)
+_OWNER_ONLY = 0o600
+
+
+def encode_event(kind: str, fields: dict[str, object]) -> bytes:
+    text = dumps({"kind": kind, "time": time(), **fields}, ensure_ascii=False, separators=(",", ":"))
+    return text.encode("utf-8", "replace") + b"\n"
+
+
+class StreamFiles:
+    """The files are made when they are first needed, and then `on_open` is called."""
+
+    def __init__(self, folder: str, name: str = "", on_open: Callable[[], None] | None = None) -> None:
+        self.lock = RLock()
+        self._stem = os.path.join(folder, name or f"{os.getpid()}-{urandom(4).hex()}")
+        self._on_open = on_open
+        self._space: Any = None
+        self._header: Any = None
+        self._next_cell = layout.FIRST_FREE_CELL
+        self._bytes_written = 0
+        self._torn = False
+
+    @property
+    def opened(self) -> bool:
+        return self._space is not None
+
+    def path(self, suffix: str) -> str:
+        return self._stem + suffix
+
+    def open(self) -> None:
+        if self._space is not None:
+            return
+        with self.lock:
+            if self._space is not None:
+                return
+            failure = None
+            space: Any = bytearray(layout.COUNTERS_BYTES)
+            try:
+                # Real blocks, not a sparse file: a store into a hole on a full disk is a SIGBUS.
+                self._write(layout.COUNTERS, os.O_WRONLY, space)
+                space = self._map()
+            except (OSError, ValueError) as error:
+                failure = error
+            self._header = (ctypes.c_double * layout.FIRST_FREE_CELL).from_buffer(space)
+            self._space = space
+            if self._on_open:
+                self._on_open()
+            if failure:
+                reason = getattr(failure, "strerror", None) or str(failure)
+                self.append(encode_event("counters-unmapped", {"reason": reason}))
+
+    def append(self, line: bytes) -> bool:
+        """Add one event. Returns whether it was written."""
+        self.open()
+        if self._bytes_written + len(line) > layout.EVENTS_BYTES:
+            self._lose(errno.EFBIG)
+            return False
+        self._bytes_written += len(line)
+        try:
+            # After a write that failed halfway, the next event must begin on a new line.
+            self._write(layout.EVENTS, os.O_WRONLY | os.O_APPEND, b"\n" + line if self._torn else line)
+        except OSError as error:
+            self._torn = True
+            self._lose(error.errno or errno.EIO)
+            return False
+        self._torn = False
+        return True
+
+    def reserve(self, cells: int) -> int | None:
+        """The first of this many unused cells, or None if there is no room."""
+        self.open()
+        with self.lock:
+            first = self._next_cell
+            if first + cells > layout.CELLS:
+                self._lose(errno.EFBIG)
+                return None
+            self._next_cell = first + cells
+            return first
+
+    def view(self, ctypes_type: Any, cell: int) -> Any:
+        """An object of this type whose memory is the file's, from `cell` on."""
+        return ctypes_type.from_buffer(self._space, cell * layout.CELL_BYTES)
+
+    def append_to_side_file(self, suffix: str, data: bytes) -> None:
+        """A side file is outside the stream's limit on size."""
+        self._write(suffix, os.O_WRONLY | os.O_APPEND, data)
+
+    def flush(self) -> None:
+        """Save the counters where the file system refused to map them."""
+        if isinstance(self._space, bytearray):
+            with contextlib.suppress(OSError):
+                self._write(layout.COUNTERS, os.O_WRONLY, bytes(self._space))
+
+    def _map(self) -> mmap.mmap:
+        descriptor = open_descriptor(self._stem + layout.COUNTERS, os.O_RDWR)
+        try:
+            return _map_file(descriptor, layout.COUNTERS_BYTES)
+        finally:
+            close(descriptor)
+
+    def _write(self, suffix: str, flags: int, data: bytes) -> None:
+        # Opened anew each time: a descriptor that the script closed could come to name the script's file.
+        descriptor = open_descriptor(self._stem + suffix, flags | _CREATE, _OWNER_ONLY)
+        try:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[write(descriptor, rest) :]
+        finally:
+            close(descriptor)
+
+    def _lose(self, reason: int) -> None:
+        self._header[layout.LOST_CELL] += 1
+        self._header[layout.ERRNO_CELL] = reason
