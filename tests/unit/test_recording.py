@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 
 from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording import layout, stream_files
+from tfdoctor.recording.events.base import Frame
+from tfdoctor.recording.events.pipelines import Pipeline
 from tfdoctor.recording.events.process import Steps
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Manifest, Recording, UnusableInput
 from tfdoctor.recording.reader import read_launch
 from tfdoctor.recording.stream_files import StreamFiles
-from tfdoctor.recording.writer import Writer
+from tfdoctor.recording.writer import SourceFrame, Writer
 from tfdoctor.reporter.formats import render
 from tfdoctor.reporter.style import Style
 
@@ -74,6 +76,16 @@ def test_where_files_cannot_be_mapped_counters_are_saved_at_exit(folder, monkeyp
     assert (saved.gap, saved.last(Steps).count) == (None, 5)
 
 
+def test_a_call_site_is_stored_once_however_many_events_refer_to_it(folder):
+    stream, frames = Writer(StreamFiles(str(folder))), (SourceFrame("/job/a.py", 3, "step", "learn(x)"),)
+    for number in range(50):
+        stages = [{"name": "map", "stack": stream.stack(frames)}, {"name": "batch", "stack": stream.stack(())}]
+        stream.event("pipeline", number=number, stack=stream.stack(frames), stages=stages)
+    assert next(folder.glob("*.events")).read_text().count("learn(x)") == 1
+    pipelines, stack = read_launch(folder).streams[0].all(Pipeline), (Frame("/job/a.py", 3, "step", "learn(x)"),)
+    assert [(one.stack, one.stages[0].stack, one.stages[1].stack) for one in pipelines] == [(stack, stack, ())] * 50
+
+
 def test_a_stream_is_bounded_and_says_when_it_overflowed(folder):
     stream = Writer(StreamFiles(str(folder)))
     for _ in range(100):
@@ -83,7 +95,13 @@ def test_a_stream_is_bounded_and_says_when_it_overflowed(folder):
 
 
 @pytest.mark.parametrize(
-    ("tail", "damaged"), [(b'{"kind":"ste', False), (b'{"kind":"from-the-future"}\n', False), (b"\xff[\n", True)]
+    ("tail", "damaged"),
+    [
+        (b'{"kind":"ste', False),
+        (b'{"kind":"from-the-future"}\n', False),
+        (b"\xff[\n", True),
+        (b'{"kind":"line-seen","stack":{"call-site":7}}\n', True),
+    ],
 )
 def test_a_bad_line_costs_that_line_alone(lenient, folder, tail, damaged):
     write_steps(folder, 5)
@@ -101,7 +119,7 @@ def test_a_bad_line_costs_that_line_alone(lenient, folder, tail, damaged):
         ('{"format": "other"}', "is not a tfdoctor recording"),
         ("{", "is damaged"),
         (json.dumps({"format": layout.FORMAT, "version": 1, "command": 3}), "is damaged"),
-        (json.dumps({"format": layout.FORMAT, "version": 99}), "version 99, and this tfdoctor reads up to version 1"),
+        (json.dumps({"format": layout.FORMAT, "version": 99}), "version 99, and this tfdoctor reads up to version 2"),
     ],
 )
 def test_an_unusable_recording_is_refused(tmp_path, manifest, message):

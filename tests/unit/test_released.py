@@ -52,7 +52,8 @@ def test_no_event_of_a_saved_recording_is_dropped(samples):
     for path, recording, _ in samples:
         if path.is_dir():
             lines = [line for file in path.rglob("*.events") for line in file.read_text().splitlines()]
-            assert sum(len(stream.events) for stream in streams_of(recording)) == len(lines), path.name
+            written = [line for line in lines if json.loads(line)["kind"] != layout.CALL_SITE]
+            assert sum(len(stream.events) for stream in streams_of(recording)) == len(written), path.name
 
 
 def test_each_sample_still_gives_its_findings_and_tables(samples):

@@ -1,6 +1,5 @@
 """Samples the memory and CPU time of every process that writes to the recording."""
 
-import json
 import os
 import threading
 import time
@@ -9,13 +8,17 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import psutil
 
 from ..probes import cgroups
 from ..probes.cpus import cpu_seconds, thread_seconds
 from ..recording import layout
 from ..recording.counters import Counters, Series
-from ..recording.vocabulary import Area, PoolKind
+from ..recording.events import KINDS
+from ..recording.events.threads import Pool
+from ..recording.reader import UNREADABLE, LineDecoder
+from ..recording.vocabulary import Area, PoolKind, Role
 from ..recording.writer import Writer
 
 FIRST_INTERVAL_SECONDS = 0.04
@@ -36,6 +39,7 @@ class _Followed:
         self._writer = writer
         self._events = events
         self._offset = 0
+        self._decoder = LineDecoder()
         self._process = psutil.Process(pid)
         self._pools: dict[int, str] = {}
         self._has_started = False
@@ -73,13 +77,16 @@ class _Followed:
             file.seek(self._offset)
             lines = file.read().splitlines(keepends=True)
         for line in lines:
-            self._offset += len(line) * line.endswith(b"\n")
-            if line.startswith(b'{"kind":"pool",'):
-                with suppress(ValueError):
-                    pool = json.loads(line)
-                    self._pools.update(
-                        dict.fromkeys(pool["thread_ids"], "intra" if pool["pool"] == PoolKind.INTRA_OP else "inter")
-                    )
+            if not line.endswith(b"\n"):
+                return
+            self._offset += len(line)
+            # A damaged line is for the report to mention.
+            with suppress(*UNREADABLE):
+                fields = self._decoder.decode(line)
+                if fields and KINDS.get(fields["kind"]) is Pool:
+                    pool = msgspec.convert(fields, Pool)
+                    role = Role.INTRA if pool.pool == PoolKind.INTRA_OP else Role.INTER
+                    self._pools.update(dict.fromkeys(pool.thread_ids, role))
                     self._has_started = True
 
     def _sample_cpu(self, now: float) -> None:

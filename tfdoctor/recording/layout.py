@@ -2,7 +2,8 @@
 
 FORMAT = "tfdoctor-recording"
 # 1: the first release.
-VERSION = 1
+# 2: each call site is stored once, and events refer to it by number.
+VERSION = 2
 
 MANIFEST = "recording.json"
 # Left by any interpreter that the agent reached, to tell "no TensorFlow" from "no agent".
@@ -14,6 +15,9 @@ CRASH = ".crash"
 # The stream of what was seen from outside the script.
 WATCHER = "watcher"
 
+
+# The kind of the line that stores a call site, and the one key of an object that refers to it.
+CALL_SITE = "call-site"
 
 MAX_SOURCE_LENGTH = 200
 CELL_BYTES = 8

@@ -2,6 +2,7 @@
 
 import array
 import errno
+import json
 import math
 import os
 from pathlib import Path
@@ -16,7 +17,26 @@ from .model import Launch, Manifest, Stream, UnusableInput
 from .schema import typed_event
 
 _MANIFEST_BYTES = 4 << 20
-_UNREADABLE = (msgspec.MsgspecError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+UNREADABLE = (msgspec.MsgspecError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+class LineDecoder:
+    """Decodes the lines of one stream, in order, and puts each call site where an event refers to it."""
+
+    def __init__(self) -> None:
+        self._call_sites: dict[int, object] = {}
+        self._json = json.JSONDecoder(object_hook=self._resolve)
+
+    def decode(self, line: bytes) -> dict[str, Any] | None:
+        """The fields of an event, or None for a line that stores a call site."""
+        fields: dict[str, Any] = self._json.decode(line.decode())
+        if fields["kind"] != layout.CALL_SITE:
+            return fields
+        self._call_sites[fields["number"]] = fields["frames"]
+        return None
+
+    def _resolve(self, fields: dict[str, Any]) -> object:
+        return self._call_sites[fields[layout.CALL_SITE]] if layout.CALL_SITE in fields else fields
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -56,13 +76,14 @@ def _read_stream(folder: Path, name: str) -> Stream:
     lines = _read(folder / f"{name}{layout.EVENTS}", 2 * layout.EVENTS_BYTES).split(b"\n")
     raw = _read(folder / f"{name}{layout.COUNTERS}", layout.COUNTERS_BYTES)
     cells = array.array("d", raw[: len(raw) - len(raw) % layout.CELL_BYTES])
-    events, damaged = [], 0
+    decoder, events, damaged = LineDecoder(), [], 0
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            event = typed_event(_with_cells(msgspec.json.decode(line), cells))
-        except _UNREADABLE:
+            fields = decoder.decode(line)
+            event = None if fields is None else typed_event(_with_cells(fields, cells))
+        except UNREADABLE:
             # An unfinished last line is a write in progress, not damage.
             damaged += number < len(lines)
         else:

@@ -35,6 +35,8 @@ class StreamFiles:
 
     def __init__(self, folder: str, name: str = "", on_open: Callable[[], None] | None = None) -> None:
         self.lock = RLock()
+        # The number under which each call site has been stored.
+        self.call_sites: dict[object, int] = {}
         self._stem = os.path.join(folder, name or f"{os.getpid()}-{urandom(4).hex()}")
         self._on_open = on_open
         self._space: Any = None

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 from json import dumps
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
+from . import layout
 from .counters import Counters, Series, counters_type, unrecorded
 from .stream_files import StreamFiles, encode_event
+
+_site_numbers = itertools.count(1)
+
+
+class SourceFrame(NamedTuple):
+    file: str
+    line: int
+    function: str
+    source: str
 
 
 class Writer:
@@ -43,6 +54,21 @@ class Writer:
             return unrecorded(names), Series((ctypes.c_double * size)(), len(columns), spacing)
         counters = self.counters(kind, names, series={"cell": cell, "names": columns}, **fields)
         return counters, Series(self.files.view(ctypes.c_double * size, cell), len(columns), spacing)
+
+    def stack(self, frames: tuple[SourceFrame, ...]) -> object:
+        """The value for a `Stack` field. The frames are stored once, however many events refer to them."""
+        if not frames:
+            return []
+        files = self.files
+        with files.lock:
+            files.open()
+            if frames not in files.call_sites:
+                number = next(_site_numbers)
+                fields = {"number": number, "frames": [frame._asdict() for frame in frames]}
+                if not files.append(encode_event(layout.CALL_SITE, fields)):
+                    return []
+                files.call_sites[frames] = number
+        return {layout.CALL_SITE: files.call_sites[frames]}
 
     def append_rows(self, suffix: str, rows: Sequence[Sequence[str]]) -> None:
         """Add to a side file that has one JSON array on each line."""

@@ -53,8 +53,8 @@ class Agent:
         self.writer.files.open()
         self.imports.after("tensorflow", self._tensorflow_loaded)
 
-    def stack(self, site: Frames | None = None) -> list[dict[str, object]]:
-        return self.sites.describe(self.sites.here() if site is None else site)
+    def stack(self, site: Frames | None = None) -> object:
+        return self.writer.stack(self.sites.describe(self.sites.here() if site is None else site))
 
     def fault(self, area: Area, cause: object) -> None:
         """Note that an area's measurements cannot be trusted. This never raises."""

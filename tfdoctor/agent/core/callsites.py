@@ -9,6 +9,7 @@ import sys
 from typing import Iterable, Iterator, Pattern, Tuple
 
 from ...recording.layout import MAX_SOURCE_LENGTH
+from ...recording.writer import SourceFrame
 from .. import internals
 
 Position = Tuple[str, int, str]
@@ -69,14 +70,14 @@ class CallSites:
                 return True
         return False
 
-    def describe(self, site: Frames) -> list[dict[str, object]]:
+    def describe(self, site: Frames) -> tuple[SourceFrame, ...]:
         """A site as it is recorded: with its source, since the file may be gone when the report is read."""
         frames = []
         for file, line, function in site:
             path = file if file.startswith("<") else os.path.normpath(os.path.join(self._start_folder, file))
             source = linecache.getline(path, line or 0).rstrip()[:MAX_SOURCE_LENGTH]
-            frames.append({"file": _cell_name(file) or path, "line": line or 0, "function": function, "source": source})
-        return frames
+            frames.append(SourceFrame(_cell_name(file) or path, line or 0, function, source))
+        return tuple(frames)
 
     @staticmethod
     def _walk() -> Iterator[Position]:

@@ -100,7 +100,7 @@ class Placements:
             return
         rows = []
         for name, fields, site in nodes:
-            where = "".join("{file}:{line}".format(**frame) for frame in self._agent.stack(site[:1]))
+            where = "".join(f"{frame.file}:{frame.line}" for frame in self._agent.sites.describe(site[:1]))
             rows.append([name, fields["op_type"], fields["requested"] or "", fields["device"], where, unit])
         self._agent.writer.append_rows(layout.PLACEMENT_LOG, rows)
 
