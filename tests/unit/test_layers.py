@@ -7,6 +7,8 @@ from importlib.util import resolve_name
 
 import pytest
 
+from tfdoctor.agent.assembly import TOPICS, observers_of
+
 from ..support.harness import ROOT
 
 PACKAGE = ROOT / "tfdoctor"
@@ -59,6 +61,30 @@ def test_a_folder_imports_only_the_layers_below_it(folder):
         for name in imports_of(path):
             assert not name.startswith("tfdoctor.") or f"{name}.".startswith(allowed), f"{path} imports {name}"
             assert not name.startswith(("tensorflow", "keras")) or path.parent.name == "remote", path
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_a_topic_of_the_agent_imports_only_the_topics_before_it(topic):
+    order = ["internals", *TOPICS]
+    allowed = tuple(f"tfdoctor.agent.{name}." for name in order[: order.index(topic) + 1])
+    for path in (PACKAGE / "agent" / topic).glob("*.py"):
+        for name in imports_of(path):
+            assert not name.startswith("tfdoctor.agent.") or f"{name}.".startswith(allowed), f"{path} imports {name}"
+
+
+def test_internals_imports_no_topic():
+    for path in (PACKAGE / "agent" / "internals").glob("*.py"):
+        assert all(".internals." in name for name in imports_of(path) if name.startswith("tfdoctor.agent.")), path
+
+
+def test_each_topic_is_listed_with_its_areas_and_has_its_events_and_tests():
+    folders = {path.parent.name for path in PACKAGE.glob("agent/*/__init__.py")}
+    assert folders - {"internals"} == set(TOPICS), "list it in TOPICS, in agent/assembly.py"
+    for topic, areas in TOPICS.items():
+        assert {observer.area for observer in observers_of(topic)} == set(areas), topic
+    for topic in set(TOPICS) - {"core"}:
+        places = ("tfdoctor/recording/events/{}.py", "tests/rules/test_{}.py", "tests/unit/thresholds/test_{}.py")
+        assert [place for place in places if not (ROOT / place.format(topic)).exists()] == [], topic
 
 
 def test_what_runs_in_the_script_needs_only_the_standard_library_of_python_37():

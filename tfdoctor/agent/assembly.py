@@ -1,61 +1,54 @@
-"""Puts the observers together."""
+"""Finds the observers in each topic's folder, and starts them."""
 
 from __future__ import annotations
+
+import os
+from importlib import import_module
 
 from ..recording.settings import AgentSettings
 from ..recording.vocabulary import Area
 from .core.agent import Agent
-from .core.environment import Environment
 from .core.imports import ImportWatcher
-from .core.steps import StepCounters
-from .devices.creation import Runtime
-from .devices.driver_link import DriverLink
-from .devices.gpu_memory import GpuMemory
-from .functions.calls import Calls
-from .functions.records import Functions
-from .functions.traces import Traces
-from .models.lifecycle import Models
-from .pipelines.iterators import Pipelines
-from .pipelines.session_waits import SessionWaits
-from .placement.in_eager import EagerOps
-from .placement.in_functions import FunctionPlacement
-from .placement.in_sessions import SessionPlacement
-from .placement.op_usage import OpUsage
-from .placement.recorder import Placements
-from .process.failures import Failures
-from .process.last_line import LastLine
-from .process.late_settings import LateSettings
-from .sessions.graphs import Graphs
-from .sessions.lifecycle import Sessions
-from .sessions.runs import Runs
-from .threads.forks import Forks
-from .threads.pools import Pools
-from .threads.settings import ThreadSettings
+from .core.observer import Observer
+
+# Each topic's folder, and the areas of its observers. A topic may import only the topics above it.
+TOPICS = {
+    "core": (Area.PROCESS, Area.SETTINGS),
+    "sessions": (Area.SESSIONS, Area.GRAPHS, Area.VARIABLES, Area.FEEDS),
+    "functions": (Area.FUNCTIONS, Area.XLA),
+    "models": (Area.KERAS,),
+    "pipelines": (Area.PIPELINES,),
+    "devices": (Area.DEVICES, Area.GPU_MEMORY),
+    "placement": (Area.PLACEMENT,),
+    "threads": (Area.THREADS, Area.FORKS),
+    "process": (Area.SETTINGS, Area.FAILURES, Area.CRASHES),
+}
 
 
 def start_agent(settings: AgentSettings, imports: ImportWatcher, start_folder: str) -> Agent:
     agent = Agent(settings, imports, start_folder)
-    steps = StepCounters(agent)
-    sessions = Sessions(agent, Graphs(agent))
-    runtime = Runtime(agent, sessions)
-    usage = OpUsage(agent, runtime)
-    placements = Placements(agent, usage)
-    pipelines = Pipelines(agent, steps)
-    Runs(agent, sessions, steps, SessionPlacement(agent, runtime, placements), SessionWaits(agent, pipelines))
-    functions = Functions(agent)
-    Traces(agent, functions, steps.sampling)
-    Calls(agent, steps, functions, FunctionPlacement(agent, runtime, placements))
-    Models(agent, steps)
-    EagerOps(agent, runtime, steps, usage, placements)
-    Failures(agent, GpuMemory(agent, runtime, sessions, steps, DriverLink(settings.driver_address)))
-    environment = Environment(agent)
-    pools = Pools(agent, sessions, ThreadSettings(agent, environment))
-    Forks(agent, pools)
-    LateSettings(agent, environment, pools, runtime)
-    last_line = LastLine(agent, steps)
+    # First, so that a topic that fails to start can be recorded.
+    agent.files.open()
+    for topic, areas in TOPICS.items():
+        try:
+            kinds = observers_of(topic)
+        except Exception as error:
+            for area in areas:
+                agent.could_not_start(area, error)
+        else:
+            for kind in kinds:
+                agent.start(kind)
     agent.begin()
-    agent.attempt(Area.CRASHES, last_line.note)
-    if agent.came_late:
-        agent.attempt(Area.DEVICES, runtime.catch_up)
-        agent.attempt(Area.THREADS, pools.catch_up)
     return agent
+
+
+def observers_of(topic: str) -> list[type[Observer]]:
+    files = sorted(os.listdir(os.path.join(os.path.dirname(__file__), topic)))
+    names = [name[: -len(".py")] for name in files if name.endswith(".py") and not name.startswith(("_", "."))]
+    modules = [import_module(f"{__package__}.{topic}.{name}") for name in names]
+    return [
+        member
+        for module in modules
+        for member in vars(module).values()
+        if isinstance(member, type) and Observer in member.__mro__[1:] and member.__module__ == module.__name__
+    ]

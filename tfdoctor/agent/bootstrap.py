@@ -8,7 +8,6 @@ import sys
 
 from ..recording import layout
 from ..recording.settings import AgentSettings
-from ..recording.vocabulary import Area
 from .core.imports import ImportWatcher
 
 TYPE_CHECKING = False  # typing is slow to import, and this runs in every interpreter
@@ -30,11 +29,7 @@ def arm() -> None:
         return start_agent(settings, imports, start_folder)
 
     def observe() -> None:
-        from .process.crash_dump import CrashDump
-
-        agent = start()
-        atexit.register(agent.finish)
-        agent.attempt(Area.CRASHES, CrashDump(agent).arm)
+        atexit.register(start().finish)
 
     def explain_absence() -> None:
         error = getattr(sys, "last_value", None)

@@ -65,7 +65,7 @@ class Watch:
         manifest = new_manifest(Subject.RUN, sys.executable)
         manifest.injected = True
         self._watcher = Watcher(folder, manifest)
-        settings = AgentSettings(str(folder), self._watcher.open())
+        settings = AgentSettings(str(folder), self._watcher.open(), dump_crashes=False)
         self._watcher.start()
 
         def attach() -> None:

@@ -7,15 +7,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ..recording.events.install import Tools, Variables
-from ..recording.variables import BEHAVIOUR_VARIABLES, PLACE_VARIABLES, THREAD_VARIABLES
+from ..recording.variables import RECORDED_VARIABLES
 
 _TOOL_SECONDS = 3
 _TOOLS = ("c++", "nvcc", "ptxas")
 
 
 def read_variables(variables: Mapping[str, str] = os.environ) -> Variables:
-    names = (*BEHAVIOUR_VARIABLES, *THREAD_VARIABLES, *PLACE_VARIABLES)
-    return Variables(values={name: variables[name] for name in names if name in variables})
+    return Variables(values={name: variables[name] for name in RECORDED_VARIABLES if name in variables})
 
 
 def read_tools() -> Tools:

@@ -10,13 +10,17 @@ _PLACEMENT_LOG_VARIABLE = "TFDOCTOR_PLACEMENT_LOG"
 
 
 class AgentSettings:
-    def __init__(self, folder: str, driver_address: str | None = None, log_placement: bool = False) -> None:
+    def __init__(
+        self, folder: str, driver_address: str | None = None, log_placement: bool = False, dump_crashes: bool = True
+    ) -> None:
         # The recording.
         self.folder = folder
         # The socket on which the watcher answers questions about NVML.
         self.driver_address = driver_address
         # Whether to write every placed op to a side file.
         self.log_placement = log_placement
+        # Whether a watcher outlives this process, and can read the stacks of a crash.
+        self.dump_crashes = dump_crashes
 
     def variables(self) -> dict[str, str]:
         """The environment variables that carry these settings to a program and its children."""

@@ -44,6 +44,8 @@ class StreamFiles:
         self._next_cell = layout.FIRST_FREE_CELL
         self._bytes_written = 0
         self._torn = False
+        self._view_types: dict[type, Any] = {}
+        self._detached = False
 
     @property
     def opened(self) -> bool:
@@ -53,7 +55,7 @@ class StreamFiles:
         return self._stem + suffix
 
     def open(self) -> None:
-        if self._space is not None:
+        if self._space is not None or self._detached:
             return
         with self.lock:
             if self._space is not None:
@@ -76,6 +78,8 @@ class StreamFiles:
 
     def append(self, line: bytes) -> bool:
         """Add one event. Returns whether it was written."""
+        if self._detached:
+            return False
         self.open()
         if self._bytes_written + len(line) > layout.EVENTS_BYTES:
             self._lose(errno.EFBIG)
@@ -93,6 +97,8 @@ class StreamFiles:
 
     def reserve(self, cells: int) -> int | None:
         """The first of this many unused cells, or None if there is no room."""
+        if self._detached:
+            return None
         self.open()
         with self.lock:
             first = self._next_cell
@@ -102,9 +108,21 @@ class StreamFiles:
             self._next_cell = first + cells
             return first
 
-    def view(self, ctypes_type: Any, cell: int) -> Any:
+    def view(self, ctypes_type: type, cell: int) -> Any:
         """An object of this type whose memory is the file's, from `cell` on."""
-        return ctypes_type.from_buffer(self._space, cell * layout.CELL_BYTES)
+        # It is of a subclass that only this stream uses, so that `detach` can reach all of them at once.
+        own_type = self._view_types.get(ctypes_type)
+        if own_type is None:
+            own_type = self._view_types.setdefault(ctypes_type, type("View", (ctypes_type,), {"__slots__": ()}))
+        return own_type.from_buffer(self._space, cell * layout.CELL_BYTES)
+
+    def detach(self) -> None:
+        """In a forked child: ignore all later writes, since the files and the mapped memory are the parent's."""
+        self._detached = True
+        # Another of the parent's threads may have held it.
+        self.lock = RLock()
+        for view_type in self._view_types.values():
+            view_type.__setattr__ = view_type.__setitem__ = lambda *_: None
 
     def append_to_side_file(self, suffix: str, data: bytes) -> None:
         """A side file is outside the stream's limit on size."""

@@ -13,7 +13,7 @@ THREAD_VARIABLES = (
     "SLURM_CPUS_PER_TASK",
     "SLURM_CPUS_ON_NODE",
 )
-# With those above, these are the only variables that are ever recorded.
+# These change how TensorFlow computes, so the workers of a job should agree on them.
 BEHAVIOUR_VARIABLES = (
     "TF_CPP_MIN_LOG_LEVEL",
     "TF_DETERMINISTIC_OPS",
@@ -46,3 +46,4 @@ PLACE_VARIABLES = (
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
 )
+RECORDED_VARIABLES = (*BEHAVIOUR_VARIABLES, *THREAD_VARIABLES, *PLACE_VARIABLES)

@@ -1,24 +1,27 @@
-"""What the observers of one process share: the writer, the hooks, and the process's life cycle."""
+"""Starts the observers of one process, keeps their faults apart, and takes them through forks and the exit."""
 
 from __future__ import annotations
 
-import json
 import os
-import platform
-import sys
 from _thread import RLock, get_ident
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, TypeVar, cast
 
 from ...recording.settings import AgentSettings
 from ...recording.stream_files import StreamFiles
-from ...recording.variables import BEHAVIOUR_VARIABLES
 from ...recording.vocabulary import Area
 from ...recording.writer import Writer
 from .. import internals
-from .callsites import CallSites, Frames
+from . import identity
+from .callsites import CallSites
 from .hooks import Hooks
 from .imports import ImportWatcher
+from .observer import Observer, Signal
+
+T = TypeVar("T", bound=Observer)
+
+# In a forked child only: it is about to use TensorFlow. Listeners get a few words, such as "runs a session".
+USING_AFTER_FORK = Signal(Area.PROCESS)
 
 _MAX_REASON_LENGTH = 300
 
@@ -29,32 +32,72 @@ class Agent:
         self.imports = imports
         self.hooks = Hooks(imports, self.fault)
         self.sites = CallSites(start_folder)
-        self.writer = Writer(StreamFiles(settings.folder, on_open=self._record_start))
-        # For rare paths that make records. Hot paths rely on the interpreter's own lock.
+        self.files = StreamFiles(settings.folder, on_open=self._record_start)
+        # For the rare paths that make records. Hot paths take no lock, so threads may lose a few counts.
         self.lock = RLock()
         # TensorFlow was imported before the agent started, as in a notebook.
         self.came_late = imports.is_loaded("tensorflow")
+        self.tensorflow_version: str | None = None
         self.forked = False
         self.finished = False
-        # Observers add to these. After a fork they must let go of the parent's counters.
-        self.after_fork: list[Callable[[], None]] = []
-        # Called with a few words before the script's first use of a session, function or op type.
-        self.before_use: list[Callable[[str], None]] = []
-        self._at_finish: list[tuple[Area, Callable[[], None]]] = []
-        self._probing: set[int] = set()
-        self.tensorflow_version: str | None = None
+        # Each comes after those that it asked for with `get`.
+        self._observers: dict[type[Observer], Observer] = {}
+        self._not_started: set[Area] = set()
+        self._failed: set[type[Observer]] = set()
+        self._listeners: dict[Signal, list[tuple[Area, Callable[..., object]]]] = {}
         self._faults: dict[Area, str] = {}
-        self._parents_writers: list[Writer] = []
+        self._probing: set[int] = set()
+        self._parents_state: list[object] = []
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._enter_child)
 
-    def begin(self) -> None:
-        """Open the recording. Call this once every observer has set its hooks."""
-        self.writer.files.open()
-        self.imports.after("tensorflow", self._tensorflow_loaded)
+    def writer_for(self, area: Area) -> Writer:
+        return Writer(self.files)
 
-    def stack(self, site: Frames | None = None) -> object:
-        return self.writer.stack(self.sites.describe(self.sites.here() if site is None else site))
+    def start(self, kind: type[Observer]) -> None:
+        """Make and start an observer, unless that has been tried. A failure is a fault of its area."""
+        if kind in self._observers or kind in self._failed:
+            return
+        try:
+            observer = self._observers[kind] = kind(self)
+            observer.start()
+        except Exception as error:
+            self._failed.add(kind)
+            self.could_not_start(kind.area, error)
+
+    def get(self, kind: type[T]) -> T:
+        """The one observer of this class. It raises if that one could not start, so the caller fails too."""
+        self.start(kind)
+        if kind in self._failed:
+            raise RuntimeError(f"it needs the observer of {kind.area}, which did not start")
+        return cast(T, self._observers[kind])
+
+    def could_not_start(self, area: Area, error: Exception) -> None:
+        self._not_started.add(area)
+        self.fault(area, error)
+
+    def begin(self) -> None:
+        """Call this once every observer has been started."""
+        for signal, listeners in self._listeners.items():
+            if signal.area in self._not_started:
+                for area, _ in listeners:
+                    self.fault(area, f"{area} cannot be observed in full, since {self._faults[signal.area]}")
+        self.imports.after("tensorflow", self._tensorflow_loaded)
+        if self.came_late:
+            for observer in self._observers.values():
+                observer.attempt(observer.catch_up)
+
+    def subscribe(self, signal: Signal, area: Area, listener: Callable[..., object]) -> None:
+        self._listeners.setdefault(signal, []).append((area, listener))
+
+    def publish(self, signal: Signal, *args: object) -> None:
+        """Call the listeners in the order in which they subscribed. An error is a fault of the listener's area."""
+        for area, listener in self._listeners.get(signal, ()):
+            self.attempt(area, listener, *args)
+
+    def announce_use(self, use: str) -> None:
+        if self.forked:
+            self.publish(USING_AFTER_FORK, use)
 
     def fault(self, area: Area, cause: object) -> None:
         """Note that an area's measurements cannot be trusted. This never raises."""
@@ -64,22 +107,17 @@ class Agent:
             if isinstance(cause, BaseException):
                 cause = f"observing {area} failed with {type(cause).__name__}: {cause}"
             self._faults[area] = str(cause)[:_MAX_REASON_LENGTH]
-            self.writer.event("fault", area=area, reason=self._faults[area])
+            self._writer.event("fault", area=area, reason=self._faults[area])
         except Exception:
             return
 
     def attempt(self, area: Area, action: Callable[..., Any], *args: Any) -> Any:
-        """Run one measurement, so that its failure costs no other."""
+        """Run one measurement, so that its failure costs no other. Returns None if it fails."""
         try:
             return action(*args)
         except Exception as error:
             self.fault(area, error)
             return None
-
-    def announce_use(self, use: str) -> None:
-        if self.forked:
-            for listener in self.before_use:
-                listener(use)
 
     @contextmanager
     def unobserved(self) -> Iterator[None]:
@@ -94,63 +132,55 @@ class Agent:
     def probing(self) -> bool:
         return get_ident() in self._probing
 
-    def at_finish(self, area: Area, action: Callable[[], None]) -> None:
-        self._at_finish.append((area, action))
-
     def finish(self) -> None:
-        if self.writer.files.opened and not self.finished:
-            for area, action in self._at_finish:
-                self.attempt(area, action)
+        if self.files.opened and not self.finished:
+            for observer in self._observers.values():
+                observer.attempt(observer.finish)
             self.attempt(Area.PROCESS, self._record_exit)
         self.finished = True
 
-    def _record_exit(self) -> None:
-        self._record_task()
-        self.writer.event("process-ended")
-        self.writer.files.flush()
+    @property
+    def _writer(self) -> Writer:
+        return self.writer_for(Area.PROCESS)
 
     def _record_start(self) -> None:
-        self.writer.event(
-            "process-started",
-            pid=os.getpid(),
-            parent_pid=os.getppid(),
-            host=platform.node(),
-            python=sys.executable,
-            python_version=platform.python_version(),
-            forked=self.forked,
-        )
+        identity.record_start(self._writer, self.forked)
+        # A forked child repeats what its parent had already found.
         if self.tensorflow_version:
-            self.writer.event("tensorflow-loaded", version=self.tensorflow_version)
+            self._writer.event("tensorflow-loaded", version=self.tensorflow_version)
         for area, reason in list(self._faults.items()):
-            self.writer.event("fault", area=area, reason=reason)
-        self._record_task()
+            self._writer.event("fault", area=area, reason=reason)
+        identity.record_task(self._writer)
+
+    def _record_exit(self) -> None:
+        # The script may have set TF_CONFIG itself.
+        identity.record_task(self._writer)
+        self._writer.event("process-ended")
+        self.files.flush()
 
     def _tensorflow_loaded(self, tensorflow: Any) -> None:
         self.tensorflow_version = self.attempt(Area.PROCESS, internals.version, tensorflow) or "unknown"
-        self.writer.event("tensorflow-loaded", version=self.tensorflow_version)
-        loaded = {name: vars(sys.modules[name.lower()]) for name in ("Keras", "NumPy") if sys.modules.get(name.lower())}
-        self.writer.event(
-            "setup",
-            versions={name: str(names["__version__"]) for name, names in loaded.items() if "__version__" in names},
-            variables={name: os.environ[name] for name in BEHAVIOUR_VARIABLES if name in os.environ},
-        )
+        self._writer.event("tensorflow-loaded", version=self.tensorflow_version)
+        identity.record_setup(self._writer)
         self.hooks.report_missing("tensorflow")
         for package in internals.KERAS_PACKAGES:
             self.imports.after(package, lambda _, name=package: self.hooks.report_missing(name))  # type: ignore[misc]
 
-    def _record_task(self) -> None:
-        try:
-            task = json.loads(os.environ["TF_CONFIG"])["task"]
-            name = f"{task['type']}:{task.get('index', 0)}"
-        except (ValueError, LookupError, TypeError):
-            return
-        self.writer.event("task", name=name)
-
     def _enter_child(self) -> None:
-        # Freeing the parent's map would close a descriptor whose number the child may have reused.
-        self._parents_writers.append(self.writer)
-        self.writer = Writer(StreamFiles(self.settings.folder, on_open=self._record_start))
+        """After a fork, the child gets a stream of its own and every observer starts from a new state."""
+        self.files.detach()
+        # Nothing of the parent's is freed. That would close a descriptor whose number the child may have reused,
+        # or end a TensorFlow context whose threads the child does not have.
+        self._parents_state += [self.files, *(dict(vars(observer)) for observer in self._observers.values())]
+        self.files = StreamFiles(self.settings.folder, on_open=self._record_start)
         self.lock = RLock()
         self.forked = True
-        for forget in self.after_fork:
-            self.attempt(Area.PROCESS, forget)
+        for observer in self._observers.values():
+            observer.attempt(self._renew, observer)
+
+    def _renew(self, observer: Observer) -> None:
+        # The object stays the same, since hooks and other observers refer to it.
+        kept = {name: getattr(observer, name) for name in observer.inherited}
+        type(observer).__init__(observer, self)
+        vars(observer).update(kept)
+        observer.forked()

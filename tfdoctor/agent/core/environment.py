@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 import os
-from typing import Callable
 
+from ...recording.variables import RECORDED_VARIABLES
+from ...recording.vocabulary import Area
 from .. import internals
 from .agent import Agent
 from .callsites import Frames
+from .observer import Observer, Signal
+
+# One of the recorded variables has a new value. Listeners get its name.
+VARIABLE_SET = Signal(Area.SETTINGS)
 
 
-class Environment:
+class Environment(Observer):
+    area = Area.SETTINGS
+    inherited = ("_set_at",)
+
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self._listeners: dict[str, Callable[[str], None]] = {}
-        self._sites: dict[str, Frames] = {}
-        agent.hooks.around(internals.SET_VARIABLE, self._setting, self._set)
+        super().__init__(agent)
+        self._set_at: dict[str, Frames] = {}
 
-    def listen(self, names: tuple[str, ...], listener: Callable[[str], None]) -> None:
-        """Call back with a variable's name after its value has changed."""
-        self._listeners.update(dict.fromkeys(names, listener))
+    def start(self) -> None:
+        self.hook(internals.SET_VARIABLE, self._setting, self._set)
 
     def site_of(self, name: str) -> Frames:
         """Empty if the variable was set before TensorFlow was imported."""
-        return self._sites.get(name, ())
+        return self._set_at.get(name, ())
 
     def _setting(self, variables: object, name: object, value: object) -> object:
-        changes = isinstance(name, str) and name in self._listeners and os.environ.get(name) != value
+        changes = isinstance(name, str) and name in RECORDED_VARIABLES and os.environ.get(name) != value
         return name if changes and variables is os.environ else None
 
     def _set(self, name: str, _: None) -> None:
-        self._sites[name] = self._agent.sites.here()
-        self._listeners[name](name)
+        self._set_at[name] = self.sites.here()
+        self.agent.publish(VARIABLE_SET, name)

@@ -14,13 +14,13 @@ from .. import internals
 from ..internals import Point
 from .imports import ImportWatcher, drop_own_frame
 
-Observer = Callable[..., Any]
+Callback = Callable[..., Any]
 OnFault = Callable[[Area, object], None]
 
 _REEXPORTERS = ("tensorflow", "keras", "tf_keras")
 
 
-# What `before` returns to hear of the call again only if it fails.
+# A token that asks for `failed` to be called, but not `after`.
 ONLY_FAILURE = object()
 
 
@@ -36,39 +36,37 @@ class Hooks:
     def __init__(self, imports: ImportWatcher, on_fault: OnFault) -> None:
         self._imports = imports
         self._on_fault = on_fault
-        self._found: dict[Point, bool] = {}
+        self._found: dict[tuple[Area, Point], bool] = {}
         self._undo: list[Callable[[], None]] = []
         self._removed = False
         # A module that re-exports a function may do so after it was hooked.
         self._made: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
     def around(
-        self,
-        point: Point,
-        before: Observer,
-        after: Observer | None = None,
-        failed: Observer | None = None,
+        self, area: Area, point: Point, before: Callback, after: Callback | None = None, failed: Callback | None = None
     ) -> None:
-        """Call `before` with the call's arguments. Unless it returns None, what it returns goes to
-        `after(token, result)` or `failed(token, error)`. If `after` returns something, that is the result.
-        """
-        self.replace(point, functools.partial(self.wrap, point.area, before=before, after=after, failed=failed))
+        self.replace(area, point, functools.partial(self.wrap, area, before=before, after=after, failed=failed))
 
-    def replace(self, point: Point, wrap: Callable[[Any], Any]) -> None:
-        """Put `wrap(original)` in the point's place. It must contain its own faults."""
-        self._found.setdefault(point, False)
+    def replace(self, area: Area, point: Point, wrap: Callable[[Any], Any]) -> None:
+        """Put `wrap(original)` in the point's place. The new function must let no error of its own escape."""
+        self._found.setdefault((area, point), False)
         for place in point.places:
             module, _, path = place.partition(":")
-            self._imports.after(module, functools.partial(self._patch, point, path, wrap))
+            self._imports.after(module, functools.partial(self._patch, area, point, path, wrap))
 
     def wrap(
         self,
         area: Area,
         original: Callable[..., Any],
-        before: Observer,
-        after: Observer | None = None,
-        failed: Observer | None = None,
+        before: Callback,
+        after: Callback | None = None,
+        failed: Callback | None = None,
     ) -> Callable[..., Any]:
+        """A function that calls `before` with its arguments, and then `original`.
+
+        What `before` returns is a token. Unless it is None, `after(token, result)` or `failed(token, error)` is
+        called next. If `after` returns something, that replaces the result.
+        """
         on_fault = self._on_fault
 
         def hook(*args: Any, **kwargs: Any) -> Any:
@@ -102,10 +100,10 @@ class Hooks:
         return disguised(hook, original)
 
     def report_missing(self, package: str) -> None:
-        for point, found in self._found.items():
+        for (area, point), found in self._found.items():
             if not found and package in point.expected_in:
                 name = point.places[0].partition(":")[2]
-                self._on_fault(point.area, f"this version of {package} has no {name} to observe")
+                self._on_fault(area, f"this version of {package} has no {name} to observe")
 
     def remove(self) -> None:
         self._removed = True
@@ -119,7 +117,7 @@ class Hooks:
             function = vars(function)["__wrapped__"]
         return False
 
-    def _patch(self, point: Point, path: str, wrap: Callable[[Any], Any], module: Any) -> None:
+    def _patch(self, area: Area, point: Point, path: str, wrap: Callable[[Any], Any], module: Any) -> None:
         *parents, name = path.split(".")
         owner = module
         for parent in parents:
@@ -135,14 +133,14 @@ class Hooks:
         else:
             hook = replacement = wrap(original)
         setattr(owner, name, replacement)
-        self._found[point], self._made[hook] = True, wrap
+        self._found[area, point], self._made[hook] = True, wrap
         exported = owner is module and isinstance(original, FunctionType)
         if exported and self._imports.is_loaded(module.__name__.partition(".")[0]):
             _rebind(original, hook)
 
         def displaced(_: object) -> None:
             if not self._removed:
-                self._on_fault(point.area, f"the script replaced {path}, which tfdoctor observes")
+                self._on_fault(area, f"the script replaced {path}, which tfdoctor observes")
 
         # A script that wraps the hook keeps it alive; one that discards it does not.
         alive = weakref.ref(hook, displaced)

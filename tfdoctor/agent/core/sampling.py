@@ -6,6 +6,7 @@ from time import perf_counter
 
 from ...recording.vocabulary import Area
 from .agent import Agent
+from .observer import Observer
 
 # Every step is sampled until there have been this many, which is enough for the rules to judge a loop.
 STEADY_AFTER = 200
@@ -38,12 +39,16 @@ class SampledLoop:
         return skipped
 
 
-class Sampling:
+class Sampling(Observer):
+    area = Area.PROCESS
+
     def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
         # Kept here, so that skipped steps are still counted after their session or function is freed.
         self._skipping: set[SampledLoop] = set()
-        agent.after_fork.append(self._skipping.clear)
-        agent.at_finish(Area.PROCESS, self.flush)
+
+    def finish(self) -> None:
+        self.flush()
 
     def sample(self, loop: SampledLoop, steady: bool) -> None:
         """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable
+from typing import Any
 
 from ...recording.device_names import short_device
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..sessions.lifecycle import Sessions, SessionState
+from ..core.observer import Observer, Signal
+from ..sessions.lifecycle import SESSION_OPENED, SessionState
+
+# Listeners get the devices, and the ConfigProto that made them.
+DEVICES_CREATED = Signal(Area.DEVICES)
 
 MAX_RECORDED = 20
 
 
-class Runtime:
-    def __init__(self, agent: Agent, sessions: Sessions) -> None:
-        self._agent = agent
+class DeviceCreation(Observer):
+    area = Area.DEVICES
+    inherited = ("eager_devices", "has_gpu")
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
         self._recorded: set[tuple[str, ...]] = set()
         self.eager_devices: list[str] = []
         self.has_gpu = False
-        # Called with the devices and the ConfigProto that made them.
-        self.listeners: list[Callable[[list[str], Any], None]] = []
-        agent.after_fork.append(self._recorded.clear)
-        agent.hooks.around(internals.CONTEXT_READY, lambda context: context, self._context_started)
-        sessions.after_open.append(self._session_opened)
+
+    def start(self) -> None:
+        self.hook(internals.CONTEXT_READY, lambda context: context, self._context_started)
+        self.subscribe(SESSION_OPENED, self._session_opened)
 
     def catch_up(self) -> None:
         context = internals.eager_context()
@@ -39,9 +45,7 @@ class Runtime:
 
     def _session_opened(self, session: Any, state: SessionState) -> None:
         if state.local:
-            self._agent.attempt(
-                Area.DEVICES, lambda: self._note(self.devices_of(session, state), internals.session_config(session))
-            )
+            self._note(self.devices_of(session, state), internals.session_config(session))
 
     def _context_started(self, context: Any, _: None) -> None:
         names = internals.context_devices(context)
@@ -53,16 +57,15 @@ class Runtime:
         self.has_gpu |= any(device.startswith("GPU") for device in devices)
         if tuple(devices) not in self._recorded and len(self._recorded) < MAX_RECORDED:
             self._recorded.add(tuple(devices))
-            self._agent.writer.event(
+            self.writer.event(
                 "devices-created",
                 devices=devices,
-                stack=self._agent.stack(),
+                stack=self.stack(),
                 cuda_build=internals.is_cuda_build(),
                 visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
                 declined_gpu=self._declined(config),
             )
-        for listener in self.listeners:
-            listener(devices, config)
+        self.agent.publish(DEVICES_CREATED, devices, config)
 
     @staticmethod
     def _declined(config: Any) -> bool:

@@ -11,10 +11,11 @@ from ...recording.counters import MISSING, Counters, Series
 from ...recording.vocabulary import Area, Moment
 from .. import internals
 from ..core.agent import Agent
-from ..core.steps import StepCounters
-from ..sessions.lifecycle import Sessions, SessionState
+from ..core.observer import Observer
+from ..core.steps import STEP_MEASURED
+from ..sessions.lifecycle import SESSION_CLOSED, SESSION_CLOSING, SESSION_OPENED, SessionState
 from .allocator import Allocators
-from .creation import Runtime
+from .creation import DEVICES_CREATED, DeviceCreation
 from .driver_link import DriverLink
 
 # A session per item would otherwise fill the recording with readings that all say the same.
@@ -22,15 +23,18 @@ MAX_OCCASIONS = 30
 FIRST_SPACING_SECONDS = 0.002
 # Asking the driver costs about a thousand times as much as asking the allocator.
 DRIVER_SPACING_SECONDS = 0.5
-_AREA = Area.GPU_MEMORY
 
 
-class GpuMemory:
-    def __init__(
-        self, agent: Agent, runtime: Runtime, sessions: Sessions, steps: StepCounters, driver: DriverLink
-    ) -> None:
-        self._agent = agent
-        self._driver = driver
+class GpuMemory(Observer):
+    """A forked child reads nothing until it makes devices itself. Asking about its parent's could hang."""
+
+    area = Area.GPU_MEMORY
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        # It must hear of a new session first, so that the session's devices are known here.
+        agent.get(DeviceCreation)
+        self._driver = DriverLink(agent.settings.driver_address)
         self._allocators = Allocators(agent)
         self._pci_bus_ids: dict[str, str | None] = {}
         self._series: dict[str, tuple[Counters, Series]] = {}
@@ -39,23 +43,25 @@ class GpuMemory:
         self._closing: dict[int, int | None] = {}
         self._described = False
         self._sample_due = self._driver_due = 0.0
-        # A forked child cannot use its parent's GPU, and asking about it could hang.
-        agent.after_fork += [self._pci_bus_ids.clear, self._series.clear]
-        runtime.listeners.append(lambda *made: agent.attempt(_AREA, self._devices_created, *made))
-        sessions.after_open.append(lambda *_: self._read_if_due(Moment.SESSION_OPEN))
-        sessions.before_close.append(self._before_close)
-        sessions.after_close.append(self._after_close)
-        steps.listeners.append(self.sample)
-        agent.hooks.around(internals.CLEAR_SESSION, self._before_clearing, self._after_clearing)
-        agent.at_finish(_AREA, lambda: self.read(Moment.EXIT))
+
+    def start(self) -> None:
+        self.subscribe(DEVICES_CREATED, self._devices_created)
+        self.subscribe(SESSION_OPENED, lambda *_: self._read_if_due(Moment.SESSION_OPEN))
+        self.subscribe(SESSION_CLOSING, self._before_close)
+        self.subscribe(SESSION_CLOSED, self._after_close)
+        self.subscribe(STEP_MEASURED, self._sample)
+        self.hook(internals.CLEAR_SESSION, self._before_clearing, self._after_clearing)
+
+    def finish(self) -> None:
+        self.read(Moment.EXIT)
 
     def read(self, moment: Moment, occasion: int = 0) -> None:
         if self._series:
-            self._agent.attempt(_AREA, self._record_moment, moment, occasion)
+            self.attempt(self._record_moment, moment, occasion)
 
-    def sample(self) -> None:
+    def _sample(self) -> None:
         if self._series and time() >= self._sample_due:
-            self._agent.attempt(_AREA, self._measure, time() >= self._driver_due)
+            self._measure(ask_driver=time() >= self._driver_due)
 
     def _devices_created(self, devices: list[str], config: Any) -> None:
         new = [device for device in devices if device.startswith("GPU") and device not in self._series]
@@ -63,7 +69,7 @@ class GpuMemory:
             self._allocators.adopt(config)
         for device in new:
             self._pci_bus_ids[device] = None
-            self._series[device] = self._agent.writer.series(
+            self._series[device] = self.writer.series(
                 "gpu-series",
                 ("allocator_peak_bytes",),
                 ("time", "allocator_bytes", "process_bytes"),
@@ -75,8 +81,10 @@ class GpuMemory:
             self.read(Moment.START)
 
     def _read_if_due(self, moment: Moment) -> int | None:
-        self._occasions[moment] += bool(self._series)
-        if not self._series or self._occasions[moment] > MAX_OCCASIONS:
+        if not self._series:
+            return None
+        self._occasions[moment] += 1
+        if self._occasions[moment] > MAX_OCCASIONS:
             return None
         occasion = next(self._numbers)
         self.read(moment, occasion)
@@ -97,11 +105,9 @@ class GpuMemory:
         self.read(Moment.AFTER_CLEAR_SESSION, occasion)
 
     def _record_moment(self, moment: Moment, occasion: int) -> None:
-        stack = self._agent.stack()
+        stack = self.stack()
         for device, reading in self._measure(ask_driver=True).items():
-            self._agent.writer.event(
-                "gpu-reading", device=device, moment=moment, occasion=occasion, stack=stack, **reading
-            )
+            self.writer.event("gpu-reading", device=device, moment=moment, occasion=occasion, stack=stack, **reading)
 
     def _measure(self, ask_driver: bool) -> dict[str, dict[str, Any]]:
         from_driver = self._ask_driver() if ask_driver else {}

@@ -9,6 +9,7 @@ from ...recording.counters import Counters, Series, unrecorded
 from ...recording.vocabulary import Area, Change
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
 from ..core.weak_state import WeakState
 from .signatures import Signature
 
@@ -28,29 +29,31 @@ class FunctionRecord:
         self.variables: object = None
 
 
-class Functions:
+class Functions(Observer):
+    area = Area.FUNCTIONS
+
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        super().__init__(agent)
         self._records: dict[Hashable, FunctionRecord] = {}
         self.of_concrete: WeakState[FunctionRecord] = WeakState()
-        agent.after_fork += [self._records.clear, self.of_concrete.clear]
 
     def record(self, name: str, definition: Frames = (), library: bool = False) -> FunctionRecord:
         key = (name, definition, library)
-        with self._agent.lock:
+        with self.agent.lock:
             if key not in self._records:
                 if len(self._records) >= MAX_FUNCTIONS:
-                    self._agent.fault(Area.FUNCTIONS, f"only the first {MAX_FUNCTIONS} traced functions were followed")
+                    self.fault(f"only the first {MAX_FUNCTIONS} traced functions were followed")
                     return FunctionRecord(0, unrecorded(_COUNTERS), None)
                 number = len(self._records) + 1
-                fields: dict[str, Any] = {"name": name, "stack": self._agent.stack(definition), "library": library}
-                counters, series = self._agent.writer.series(
+                counters, series = self.writer.series(
                     "traced-function",
                     _COUNTERS,
                     ("retrace", "calls"),
                     rows=2 if library else 24,
                     number=number,
-                    **fields,
+                    name=name,
+                    stack=self.stack(definition),
+                    library=library,
                 )
                 self._records[key] = FunctionRecord(number, counters, series)
             return self._records[key]

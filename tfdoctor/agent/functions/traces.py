@@ -8,10 +8,11 @@ from time import perf_counter
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
-from ...recording.vocabulary import Change
+from ...recording.vocabulary import Area, Change
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
 from ..core.sampling import Sampling
 from ..core.weak_state import WeakState
 from . import signatures
@@ -39,24 +40,30 @@ class Trace(NamedTuple):
     started: float
 
 
-class Traces:
-    def __init__(self, agent: Agent, functions: Functions, sampling: Sampling) -> None:
-        self._agent = agent
-        self._sampling = sampling
-        self._functions = functions
+class Traces(Observer):
+    area = Area.FUNCTIONS
+    inherited = ("_wrappers", "_depths")
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._sampling = agent.get(Sampling)
+        self._functions = agent.get(Functions)
         self._wrappers: WeakState[Wrapper] = WeakState()
+        # For each thread that is tracing, how many traces it is inside.
         self._depths: dict[int, int] = {}
-        agent.hooks.around(internals.FUNCTION_INIT, self._wrapping)
-        agent.hooks.around(internals.FUNCTION_TRACE, self._tracing, self._traced, self._leave)
+
+    def start(self) -> None:
+        self.hook(internals.FUNCTION_INIT, self._wrapping)
+        self.hook(internals.FUNCTION_TRACE, self._tracing, self._traced, self._leave)
 
     def _wrapping(self, function: Any, *_: Any, **__: Any) -> None:
-        self._wrappers.put(function, Wrapper(self._agent.sites.here(), internals.is_binding_method()))
+        self._wrappers.put(function, Wrapper(self.sites.here(), internals.is_binding_method()))
 
     def _tracing(self, *hook_arguments: Any, **_: Any) -> Trace:
         nested = get_ident() in self._depths
         call = internals.call_being_traced()
         code, bound = _code_of(internals.python_function(call[0])) if call else (None, 0)
-        sites = self._agent.sites
+        sites = self.sites
         own_code = code is not None and not sites.is_machinery(code.co_filename)
         if call is None or sites.passes_through(internals.OWN_TRACERS if own_code else internals.ALL_TRACERS):
             record = self._functions.record(internals.traced_name(hook_arguments), library=True)
@@ -112,7 +119,7 @@ class Traces:
         if count >= FIRST_REPORT and count & (count - 1) == 0:
             cause, path = record.causes.most_common(1)[0][0]
             can_be_specified = cause == Change.SHAPE and not by_keyword
-            self._agent.writer.event(
+            self.writer.event(
                 "retrace-cause",
                 number=record.number,
                 cause=cause,
@@ -120,8 +127,8 @@ class Traces:
                 values=record.values[cause, path] if path else [],
                 input_signature=signatures.input_signature(arguments, record.shapes) if can_be_specified else None,
                 compiled=internals.wants_compiling(function),
-                stack=self._agent.stack(),
-                made_at=self._agent.stack(wrapper.made_at),
+                stack=self.stack(),
+                made_at=self.stack(wrapper.made_at),
             )
 
 

@@ -8,6 +8,7 @@ from ...recording.counters import Counters, Series
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
+from ..core.observer import Observer
 from .records import FunctionRecord
 
 MAX_SHAPES = 2_000
@@ -28,12 +29,13 @@ class Shapes:
         self.seen: dict[tuple[Any, ...], None] = {}
 
 
-class XlaObserver:
+class XlaCompilations(Observer):
+    area = Area.XLA
+
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        super().__init__(agent)
         self._records: dict[int, tuple[Counters, Series]] = {}
         self._hidden: set[int] = set()
-        agent.after_fork += [self._records.clear, self._hidden.clear]
 
     def follow(self, function: Any, record: FunctionRecord) -> Shapes | None:
         inputs = function.graph.inputs[: len(function.graph.inputs) - len(function.captured_inputs)]
@@ -42,15 +44,15 @@ class XlaObserver:
         if not positions:
             if len(data) < len(inputs) and record.number not in self._hidden and _calls_compiled(function.graph):
                 self._hidden.add(record.number)
-                self._agent.writer.event("hidden-compilations", number=record.number)
+                self.writer.event("hidden-compilations", number=record.number)
             return None
         if not (internals.is_compiled(function) or _calls_compiled(function.graph)):
             return None
         if record.number not in self._records:
             if len(self._records) >= MAX_FOLLOWED:
-                self._agent.fault(Area.XLA, f"only the first {MAX_FOLLOWED} compiled functions were followed")
+                self.fault(f"only the first {MAX_FOLLOWED} compiled functions were followed")
                 return None
-            self._records[record.number] = self._agent.writer.series(
+            self._records[record.number] = self.writer.series(
                 "compilations",
                 ("calls", "compilations", "compile_seconds"),
                 ("compilation", "calls"),
@@ -75,12 +77,12 @@ class XlaObserver:
         if shapes.counters.compilations == REPORT_AT:
             columns = [list(dict.fromkeys(column)) for column in zip(*shapes.seen)]
             name, values = max(zip(shapes.names, columns), key=lambda pair: len(pair[1]))
-            self._agent.writer.event(
+            self.writer.event(
                 "compiled-shapes",
                 number=shapes.number,
                 argument=name,
                 values=[str(value) for value in values[:4]],
-                stack=self._agent.stack(),
+                stack=self.stack(),
             )
         return True
 

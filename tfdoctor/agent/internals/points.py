@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...recording.vocabulary import Area
-
 
 class Point(NamedTuple):
     """Something to hook. `places` are "module:attribute" alternatives; each one that exists is hooked."""
 
-    area: Area
     places: tuple[str, ...]
-    # Importing one of these packages without finding any place makes the area's checks unknown.
+    # Importing one of these packages without finding any place is a fault of each area that hooks it.
     expected_in: tuple[str, ...] = ("tensorflow",)
 
 
@@ -20,14 +17,14 @@ _PYTHON = "tensorflow.python."
 _SESSION = _PYTHON + "client.session:"
 _OPS = _PYTHON + "framework.ops:"
 
-SESSION_INIT = Point(Area.SESSIONS, (_SESSION + "BaseSession.__init__",))
-SESSION_CLOSE = Point(Area.SESSIONS, (_SESSION + "BaseSession.close",))
-SESSION_RUN = Point(Area.SESSIONS, (_SESSION + "BaseSession._do_run",))
-SESSION_RESULTS = Point(Area.SESSIONS, (_SESSION + "_FetchHandler.build_results",))
-SESSION_MAKE_CALLABLE = Point(Area.SESSIONS, (_SESSION + "BaseSession.make_callable",))
-SESSION_CALLABLE = Point(Area.SESSIONS, (_SESSION + "BaseSession._Callable.__call__",))
-SESSION_CALLABLE_INIT = Point(Area.SESSIONS, (_SESSION + "BaseSession._Callable.__init__",))
-GRAPH_IMPORT = Point(Area.GRAPHS, (_OPS + "Graph._add_new_tf_operations",))
+SESSION_INIT = Point((_SESSION + "BaseSession.__init__",))
+SESSION_CLOSE = Point((_SESSION + "BaseSession.close",))
+SESSION_RUN = Point((_SESSION + "BaseSession._do_run",))
+SESSION_RESULTS = Point((_SESSION + "_FetchHandler.build_results",))
+SESSION_MAKE_CALLABLE = Point((_SESSION + "BaseSession.make_callable",))
+SESSION_CALLABLE = Point((_SESSION + "BaseSession._Callable.__call__",))
+SESSION_CALLABLE_INIT = Point((_SESSION + "BaseSession._Callable.__init__",))
+GRAPH_IMPORT = Point((_OPS + "Graph._add_new_tf_operations",))
 
 _CONTEXT = _PYTHON + "eager.context:"
 # 1.15 loads this module twice, under two names.
@@ -35,25 +32,22 @@ _OLD_API = (_PYTHON + "pywrap_tensorflow:", "tensorflow_core.python.pywrap_tenso
 _EAGER_API = (_PYTHON + "pywrap_tfe:", *_OLD_API)
 KERAS_PACKAGES = ("keras", "tf_keras")
 
-CONTEXT_READY = Point(Area.DEVICES, (_CONTEXT + "Context._initialize_logical_devices",))
-DEVICE_SCOPE = Point(Area.PLACEMENT, (_CONTEXT + "_EagerDeviceContext.__enter__",))
-EAGER_OP = Point(Area.PLACEMENT, tuple(api + "TFE_Py_FastPathExecute" for api in _EAGER_API))
-EAGER_OP_FALLBACK = Point(Area.PLACEMENT, tuple(api + "TFE_Py_Execute" for api in _EAGER_API))
+CONTEXT_READY = Point((_CONTEXT + "Context._initialize_logical_devices",))
+DEVICE_SCOPE = Point((_CONTEXT + "_EagerDeviceContext.__enter__",))
+EAGER_OP = Point(tuple(api + "TFE_Py_FastPathExecute" for api in _EAGER_API))
+EAGER_OP_FALLBACK = Point(tuple(api + "TFE_Py_Execute" for api in _EAGER_API))
 COLLECTION_ON, COLLECTION_OFF = (
-    [Point(Area.PLACEMENT, (f"{_CONTEXT}Context.{switch}_{what}",)) for what in ("graph_collection", "run_metadata")]
+    [Point((f"{_CONTEXT}Context.{switch}_{what}",)) for what in ("graph_collection", "run_metadata")]
     for switch in ("enable", "disable")
 )
-NEW_SESSION = Point(
-    Area.THREADS, tuple(api + "TF_NewSessionRef" for api in (_PYTHON + "client.pywrap_tf_session:", *_OLD_API))
-)
-NEW_CONTEXT = Point(Area.THREADS, tuple(api + "TFE_NewContext" for api in _EAGER_API))
-LIST_DEVICES = Point(Area.THREADS, (_PYTHON + "client.device_lib:list_local_devices",))
-SET_INTRA_THREADS = Point(Area.THREADS, (_CONTEXT + "Context.intra_op_parallelism_threads",))
-SET_INTER_THREADS = Point(Area.THREADS, (_CONTEXT + "Context.inter_op_parallelism_threads",))
-SET_VARIABLE = Point(Area.SETTINGS, ("os:_Environ.__setitem__",))
-OP_ERROR = Point(Area.FAILURES, (_PYTHON + "framework.errors_impl:OpError.__init__",))
+NEW_SESSION = Point(tuple(api + "TF_NewSessionRef" for api in (_PYTHON + "client.pywrap_tf_session:", *_OLD_API)))
+NEW_CONTEXT = Point(tuple(api + "TFE_NewContext" for api in _EAGER_API))
+LIST_DEVICES = Point((_PYTHON + "client.device_lib:list_local_devices",))
+SET_INTRA_THREADS = Point((_CONTEXT + "Context.intra_op_parallelism_threads",))
+SET_INTER_THREADS = Point((_CONTEXT + "Context.inter_op_parallelism_threads",))
+SET_VARIABLE = Point(("os:_Environ.__setitem__",))
+OP_ERROR = Point((_PYTHON + "framework.errors_impl:OpError.__init__",))
 FUNCTION_CALL = Point(
-    Area.FUNCTIONS,
     (
         _PYTHON + "eager.polymorphic_function.concrete_function:ConcreteFunction._call_flat",
         _PYTHON + "eager.polymorphic_function.monomorphic_function:ConcreteFunction._call_flat",
@@ -61,7 +55,6 @@ FUNCTION_CALL = Point(
     ),
 )
 CLEAR_SESSION = Point(
-    Area.KERAS,
     (
         "keras.src.backend.common.global_state:clear_session",
         *(f"{package}{layer}.backend:clear_session" for package in KERAS_PACKAGES for layer in (".src", "")),
@@ -72,11 +65,9 @@ CLEAR_SESSION = Point(
 
 _POLYMORPHIC = _PYTHON + "eager.polymorphic_function."
 FUNCTION_INIT = Point(
-    Area.FUNCTIONS,
     (_POLYMORPHIC + "polymorphic_function:Function.__init__", _PYTHON + "eager.def_function:Function.__init__"),
 )
 FUNCTION_TRACE = Point(
-    Area.FUNCTIONS,
     (
         _POLYMORPHIC + "tracing_compilation:_create_concrete_function",
         _POLYMORPHIC + "tracing_compiler:TracingCompiler._create_concrete_function",
@@ -86,15 +77,11 @@ FUNCTION_TRACE = Point(
 
 _DATASETS, _ITERATORS = _PYTHON + "data.ops.dataset_ops:", _PYTHON + "data.ops.iterator_ops:"
 _OWNED = (_ITERATORS + "OwnedIterator.", _ITERATORS + "IteratorV2.")
-DATASET_INIT = Point(Area.PIPELINES, (_DATASETS + "DatasetV2.__init__",))
-ITERATOR_INIT = Point(Area.PIPELINES, tuple(owner + "_create_iterator" for owner in _OWNED))
-ITERATOR_NEXT = Point(
-    Area.PIPELINES, tuple(owner + name for owner in _OWNED for name in ("_next_internal", "get_next_as_optional"))
-)
-GRAPH_ITERATOR = Point(
-    Area.PIPELINES, tuple(f"{_DATASETS}DatasetV1._make_{kind}_iterator" for kind in ("one_shot", "initializable"))
-)
-ITERATOR_INITIALIZER = Point(Area.PIPELINES, (_ITERATORS + "Iterator.make_initializer",))
+DATASET_INIT = Point((_DATASETS + "DatasetV2.__init__",))
+ITERATOR_INIT = Point(tuple(owner + "_create_iterator" for owner in _OWNED))
+ITERATOR_NEXT = Point(tuple(owner + name for owner in _OWNED for name in ("_next_internal", "get_next_as_optional")))
+GRAPH_ITERATOR = Point(tuple(f"{_DATASETS}DatasetV1._make_{kind}_iterator" for kind in ("one_shot", "initializable")))
+ITERATOR_INITIALIZER = Point((_ITERATORS + "Iterator.make_initializer",))
 
 _KERAS_2 = ("keras.src.", "keras.", "tf_keras.src.", _PYTHON + "keras.")
 _MODEL_CLASSES = (
@@ -105,7 +92,6 @@ _MODEL_CLASSES = (
 )
 # Not the constructor, whose signature Keras inspects.
 MODEL_INIT = Point(
-    Area.KERAS,
     (
         "keras.src.trainers.trainer:BaseTrainer.__init__",
         "keras.src.trainers.trainer:Trainer.__init__",
@@ -115,7 +101,6 @@ MODEL_INIT = Point(
     KERAS_PACKAGES,
 )
 MODEL_CALL = Point(
-    Area.KERAS,
     (
         "keras.src.layers.layer:Layer.__call__",
         *(root + "engine.training:Model.__call__" for root in _KERAS_2[:-1]),
@@ -124,21 +109,18 @@ MODEL_CALL = Point(
     expected_in=(),
 )
 MODEL_METHODS = {
-    name: Point(Area.KERAS, tuple(owner + name for owner in _MODEL_CLASSES), expected_in=())
+    name: Point(tuple(owner + name for owner in _MODEL_CLASSES), expected_in=())
     for name in ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
 }
 LOAD_WEIGHTS = Point(
-    Area.KERAS,
     tuple(owner + "load_weights" for owner in ("keras.src.models.model:Model.", *_MODEL_CLASSES)),
     expected_in=(),
 )
 LOAD_MODEL = Point(
-    Area.KERAS,
     tuple(f"{root}saving.{module}:load_model" for root in _KERAS_2 for module in ("saving_api", "save")),
     expected_in=(),
 )
 RESTORE_CHECKPOINT = Point(
-    Area.KERAS,
     tuple(
         f"{_PYTHON}{module}:Checkpoint.{name}"
         for module in ("checkpoint.checkpoint", "training.tracking.util")
@@ -146,19 +128,19 @@ RESTORE_CHECKPOINT = Point(
     ),
     expected_in=(),
 )
-LOAD_SAVED_MODEL = Point(Area.KERAS, (_PYTHON + "saved_model.load:load",))
+LOAD_SAVED_MODEL = Point((_PYTHON + "saved_model.load:load",))
 
-LIST_PHYSICAL_DEVICES = Point(Area.SETTINGS, (_CONTEXT + "Context._initialize_physical_devices",))
-START_PROGRAM = Point(Area.SETTINGS, ("subprocess:Popen._execute_child",), expected_in=())
+LIST_PHYSICAL_DEVICES = Point((_CONTEXT + "Context._initialize_physical_devices",))
+START_PROGRAM = Point(("subprocess:Popen._execute_child",), expected_in=())
 SETTERS = {
-    "set_memory_growth": Point(Area.SETTINGS, (_CONTEXT + "Context.set_memory_growth",)),
-    "set_visible_devices": Point(Area.SETTINGS, (_CONTEXT + "Context.set_visible_devices",)),
+    "set_memory_growth": Point((_CONTEXT + "Context.set_memory_growth",)),
+    "set_visible_devices": Point((_CONTEXT + "Context.set_visible_devices",)),
     "set_logical_device_configuration": Point(
-        Area.SETTINGS, tuple(f"{_CONTEXT}Context.set_{kind}_device_configuration" for kind in ("logical", "virtual"))
+        tuple(f"{_CONTEXT}Context.set_{kind}_device_configuration" for kind in ("logical", "virtual"))
     ),
     "set_intra_op_parallelism_threads": SET_INTRA_THREADS,
     "set_inter_op_parallelism_threads": SET_INTER_THREADS,
 }
 
-FAULT_HANDLER_SWITCH = Point(Area.CRASHES, ("faulthandler:enable", "faulthandler:disable"), expected_in=())
-FAULT_HANDLER_STATE = Point(Area.CRASHES, ("faulthandler:is_enabled",), expected_in=())
+FAULT_HANDLER_SWITCH = Point(("faulthandler:enable", "faulthandler:disable"), expected_in=())
+FAULT_HANDLER_STATE = Point(("faulthandler:is_enabled",), expected_in=())

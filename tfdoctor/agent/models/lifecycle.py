@@ -15,6 +15,8 @@ from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
+from ..core.sampling import Sampling
 from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
 from .predictions import Prediction, Predictions
@@ -54,35 +56,33 @@ class Use(NamedTuple):
     prediction: Prediction | None
 
 
-class Models:
-    def __init__(self, agent: Agent, steps: StepCounters) -> None:
-        self._agent = agent
-        self._steps = steps
-        self._predictions = Predictions(agent, steps)
+class Models(Observer):
+    area = Area.KERAS
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._sampling = agent.get(Sampling)
+        self._steps = agent.get(StepCounters)
+        self._predictions = agent.get(Predictions)
         self._states: WeakState[ModelState] = WeakState()
         self._sites: dict[Frames, ModelSiteState] = {}
-        # The threads that are inside a model's method or a load. What happens there is not the script's doing.
+        # The threads that are inside a model's method or a load. What happens there is done by Keras, not the script.
         self._busy: set[int] = set()
         self._clears = 0
         self._last_loaded: tuple[weakref.ref[Any], ModelState, float] | None = None
         self._checkpoint: object = None
         self._made: Counters | None = None
-        agent.after_fork.append(self._forget)
-        hooks = agent.hooks
-        hooks.around(internals.MODEL_INIT, self._making)
-        hooks.around(internals.MODEL_CALL, self._calling, self._used, self._leave)
-        for method, point in internals.MODEL_METHODS.items():
-            hooks.around(point, functools.partial(self._using, method), self._used, self._leave)
-        hooks.around(internals.LOAD_WEIGHTS, self._loading_weights)
-        hooks.around(internals.RESTORE_CHECKPOINT, self._restoring)
-        hooks.around(internals.LOAD_MODEL, self._loading, self._loaded, self._leave)
-        hooks.around(internals.LOAD_SAVED_MODEL, self._loading, self._loaded, self._leave)
-        hooks.around(internals.CLEAR_SESSION, self._clearing)
 
-    def _forget(self) -> None:
-        self._made = None
-        for known in (self._states, self._sites, self._busy):
-            known.clear()
+    def start(self) -> None:
+        self.hook(internals.MODEL_INIT, self._making)
+        self.hook(internals.MODEL_CALL, self._calling, self._used, self._leave)
+        for method, point in internals.MODEL_METHODS.items():
+            self.hook(point, functools.partial(self._using, method), self._used, self._leave)
+        self.hook(internals.LOAD_WEIGHTS, self._loading_weights)
+        self.hook(internals.RESTORE_CHECKPOINT, self._restoring)
+        self.hook(internals.LOAD_MODEL, self._loading, self._loaded, self._leave)
+        self.hook(internals.LOAD_SAVED_MODEL, self._loading, self._loaded, self._leave)
+        self.hook(internals.CLEAR_SESSION, self._clearing)
 
     def _making(self, model: Any, *_: Any, **__: Any) -> None:
         if self._states.get(model) is None:
@@ -91,12 +91,12 @@ class Models:
 
     def _note_time(self) -> None:
         if self._made is None:
-            self._made = self._agent.writer.counters("models-made", ("count", "last_time"))
+            self._made = self.writer.counters("models-made", ("count", "last_time"))
         self._made.count += 1
         self._made.last_time = time()
 
     def _site(self) -> ModelSiteState:
-        frames = self._agent.sites.here()
+        frames = self.sites.here()
         # A subclass's call of super().__init__() is not where the model is made.
         while len(frames) > 1 and frames[0][2] == "__init__":
             frames = frames[1:]
@@ -112,7 +112,7 @@ class Models:
             return None
         if internals.executing_eagerly():
             return None if args and internals.is_symbolic(args[0]) else self._use(layer, 1, False)
-        if self._agent.sites.passes_through(internals.KERAS_BUILDERS):
+        if self.sites.passes_through(internals.KERAS_BUILDERS):
             return None
         return self._use(layer, TRACED_USES, False)
 
@@ -140,11 +140,9 @@ class Models:
             return False
         if site.record is None:
             if sum(known.record is not None for known in self._sites.values()) >= MAX_SITES:
-                self._agent.fault(Area.KERAS, f"only the models of the first {MAX_SITES} lines were followed")
+                self.fault(f"only the models of the first {MAX_SITES} lines were followed")
                 return False
-            site.record = self._agent.writer.series(
-                "model-site", _COUNTERS, _COLUMNS, rows=32, stack=self._agent.stack(site.frames)
-            )
+            site.record = self.writer.series("model-site", _COUNTERS, _COLUMNS, rows=32, stack=self.stack(site.frames))
         counters, series = site.record
         counters.models = state.number = site.models = site.models + 1
         counters.loaded += state.source is not None
@@ -161,7 +159,7 @@ class Models:
     def _used(self, use: Use, _: object) -> None:
         self._leave()
         if use.prediction is not None:
-            self._predictions.finish(use.prediction)
+            self._predictions.end(use.prediction)
         if use.is_first and use.state is not None:
             self._identify(use.state, internals.weight_shapes(use.model))
 
@@ -196,7 +194,7 @@ class Models:
         return _file_identity(next(iter([*args, *kwargs.values()]), None)), perf_counter()
 
     def _function_calls(self) -> float:
-        self._steps.sampling.flush()
+        self._sampling.flush()
         return float(self._steps.of(StepUnit.FUNCTION_CALL).counters.count)
 
     def _loaded(self, token: tuple[object, float], model: Any) -> None:

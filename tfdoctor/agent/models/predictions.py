@@ -6,9 +6,12 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from ...recording.counters import Counters
+from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
+from ..core.sampling import Sampling
 from ..core.steps import StepCounters
 
 MAX_SITES = 200
@@ -24,29 +27,31 @@ class Prediction(NamedTuple):
     started: float
 
 
-class Predictions:
-    def __init__(self, agent: Agent, steps: StepCounters) -> None:
-        self._agent = agent
-        self._steps = steps
+class Predictions(Observer):
+    area = Area.KERAS
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._sampling = agent.get(Sampling)
+        self._steps = agent.get(StepCounters)
         # The counters, and when the line's first call ended.
         self._sites: dict[Frames, tuple[Counters, float]] = {}
-        agent.after_fork.append(self._sites.clear)
 
     def begin(self, x: Any = None, *_: Any, **__: Any) -> Prediction | None:
         # In graph mode predict builds no pipeline, and costs no more than a session run.
         if not internals.executing_eagerly():
             return None
-        self._steps.sampling.flush()
-        return Prediction(self._agent.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
+        self._sampling.flush()
+        return Prediction(self.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
 
-    def finish(self, prediction: Prediction) -> None:
-        self._steps.sampling.flush()
+    def end(self, prediction: Prediction) -> None:
+        self._sampling.flush()
         now, line = perf_counter(), prediction.site[:1]
         if line not in self._sites:
             # The first call is left out of the times, since it traces.
             if len(self._sites) < MAX_SITES:
-                stack = self._agent.stack(prediction.site)
-                self._sites[line] = self._agent.writer.counters("predict-site", _COUNTERS, stack=stack), now
+                stack = self.stack(prediction.site)
+                self._sites[line] = self.writer.counters("predict-site", _COUNTERS, stack=stack), now
                 self._sites[line][0].calls = 1
             return
         counters, first = self._sites[line]

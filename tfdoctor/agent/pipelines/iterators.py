@@ -11,7 +11,8 @@ from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.hooks import ONLY_FAILURE
-from ..core.sampling import STEADY_AFTER, SampledLoop
+from ..core.observer import Observer
+from ..core.sampling import STEADY_AFTER, SampledLoop, Sampling
 from ..core.steps import StepCounter, StepCounters
 from ..core.weak_state import WeakState
 from .stages import Stages, StageState
@@ -50,34 +51,39 @@ class IteratorState(SampledLoop):
         self._steps.step(steps)
 
 
-class Pipelines:
-    def __init__(self, agent: Agent, steps: StepCounters) -> None:
-        self._agent = agent
-        self._steps = steps
-        self.stages = Stages(agent)
+class Pipelines(Observer):
+    area = Area.PIPELINES
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._sampling = agent.get(Sampling)
+        self._steps = agent.get(StepCounters)
+        self._stages = agent.get(Stages)
         self._records: dict[Hashable, tuple[int, Counters]] = {}
         self._iterators: WeakState[IteratorState | None] = WeakState()
-        self._unseen: IteratorState
-        agent.after_fork += [self._records.clear, self._iterators.clear]
-        agent.hooks.around(internals.ITERATOR_INIT, self._starting, self._started)
-        agent.hooks.around(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
+        # The iterator whose element was skipped last.
+        self._skipped: IteratorState
+
+    def start(self) -> None:
+        self.hook(internals.ITERATOR_INIT, self._starting, self._started)
+        self.hook(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
 
     def record(self, last: StageState | None, consumer: Frames) -> tuple[int, Counters] | None:
         """The number and counters of the pipeline that ends in this stage and is read at this line."""
         key = (last and (last.name, last.site[:1]), consumer[:1])
-        with self._agent.lock:
+        with self.agent.lock:
             if key not in self._records:
                 if len(self._records) >= MAX_PIPELINES:
-                    self._agent.fault(Area.PIPELINES, f"only the first {MAX_PIPELINES} input pipelines were followed")
+                    self.fault(f"only the first {MAX_PIPELINES} input pipelines were followed")
                     return None
-                number, stages = len(self._records) + 1, self.stages.describe(last) if last else []
-                counters = self._agent.writer.counters(
+                number, stages = len(self._records) + 1, self._stages.describe(last) if last else []
+                counters = self.writer.counters(
                     "pipeline",
                     _COUNTERS,
                     number=number,
                     stages=stages,
-                    stack=self._agent.stack(consumer),
-                    by_keras=self._agent.sites.passes_through(internals.KERAS_FILES),
+                    stack=self.stack(consumer),
+                    by_keras=self.sites.passes_through(internals.KERAS_FILES),
                 )
                 self._records[key] = number, counters
             return self._records[key]
@@ -91,10 +97,10 @@ class Pipelines:
         token[0].setup_seconds += perf_counter() - token[1]
 
     def _follow(self, iterator: Any, dataset: Any) -> IteratorState | None:
-        last = None if dataset is None else self.stages.of(dataset)
+        last = None if dataset is None else self._stages.of(dataset)
         # Keras wraps arrays in a pipeline that the script cannot improve.
         followed = last is not None and (last.generates or not last.only_keras)
-        record = self.record(last, self._agent.sites.here()) if followed else None
+        record = self.record(last, self.sites.here()) if followed else None
         if last is None or record is None:
             return self._iterators.put(iterator, None)
         number, counters = record
@@ -106,23 +112,21 @@ class Pipelines:
         if new and counters.iterators > 1:
             counters.rebuilt += 1
             if counters.rebuilt == REPORT_AT:
-                self._agent.writer.event("pipeline-rebuilt", number=number, stack=self._agent.stack(new[0].site))
+                self.writer.event("pipeline-rebuilt", number=number, stack=self.stack(new[0].site))
         return self._iterators.put(iterator, IteratorState(counters, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
 
     def _asking(self, iterator: Any) -> object:
         state = self._iterators.by_id.get(id(iterator))
         if state is not None and state.skip > 0:
             state.skip -= 1
-            self._unseen = state
+            self._skipped = state
             return ONLY_FAILURE
         if state is None and id(iterator) not in self._iterators.by_id:
             state = self._follow(iterator, internals.dataset_of(iterator))
         if state is None or not internals.executing_eagerly():
             return None
         state.samples += 1
-        self._steps.sampling.sample(
-            state, steady=state.samples > _MIN_SAMPLES and state.counters.elements >= STEADY_AFTER
-        )
+        self._sampling.sample(state, steady=state.samples > _MIN_SAMPLES and state.counters.elements >= STEADY_AFTER)
         state.asked = perf_counter()
         return state
 
@@ -138,7 +142,7 @@ class Pipelines:
 
     def _ended(self, state: IteratorState, _: BaseException) -> None:
         if state is ONLY_FAILURE:
-            state = self._unseen
+            state = self._skipped
             state.skip += 1
             state.flush()
         state.counters.exhausted += 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from time import perf_counter
 from typing import Any
 
@@ -9,13 +10,14 @@ from ...recording.counters import Counters
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
+from ..core.observer import Observer
 from ..core.weak_state import WeakState
-from ..sessions.graphs import GraphState, Request
-from ..sessions.run_metadata import Capture, needed_ops, options_with
+from ..sessions.run_metadata import needed_ops
+from ..sessions.runs import RUN_STARTING, Run
 from .iterators import Pipelines, count_wait
-from .stages import StageState
+from .stages import Stages, StageState
 
-# Of the runs that get a close look, the first few are all traced, and then one in so many.
+# Of the runs that are timed, the first FIRST_SAMPLES are traced, and after that one in LATER_SPACING.
 FIRST_SAMPLES = 16
 LATER_SPACING = 5
 _SOFTWARE_TRACE = 1
@@ -34,17 +36,28 @@ class Waits:
         self.names = names
         self.counters = counters
         self.samples = 0
-        self.last: tuple[float, float] | None = None
+        # The time and the count of runs at the last sample.
+        self.last_time: float | None = None
+        self.last_runs = 0.0
 
 
-class SessionWaits:
-    def __init__(self, agent: Agent, pipelines: Pipelines) -> None:
-        self._agent = agent
-        self._pipelines = pipelines
+class SessionWaits(Observer):
+    area = Area.PIPELINES
+    inherited = ("_iterators",)
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._pipelines = agent.get(Pipelines)
+        self._stages = agent.get(Stages)
         # For each graph, the last stage behind each iterator's op.
         self._iterators: WeakState[dict[str, StageState]] = WeakState()
-        agent.hooks.around(internals.GRAPH_ITERATOR, lambda dataset, *_, **__: [dataset], self._made)
-        agent.hooks.around(internals.ITERATOR_INITIALIZER, self._initializing)
+        # For each set of fetches.
+        self._waits: WeakState[Waits] = WeakState()
+
+    def start(self) -> None:
+        self.hook(internals.GRAPH_ITERATOR, lambda dataset, *_, **__: [dataset], self._made)
+        self.hook(internals.ITERATOR_INITIALIZER, self._initializing)
+        self.subscribe(RUN_STARTING, self._running)
 
     def _made(self, token: list[Any], iterator: Any) -> None:
         self._initializing(iterator, token[0])
@@ -53,41 +66,38 @@ class SessionWaits:
         if not internals.executing_eagerly():
             op = internals.iterator_op(iterator)
             known = self._iterators.get(op.graph) or self._iterators.put(op.graph, {})
-            known.setdefault(op.name, self._pipelines.stages.of(dataset))
+            known.setdefault(op.name, self._stages.of(dataset))
 
-    def begin(
-        self, session: Any, graph: GraphState, request: Request, ops: list[Any], feeds: Any, buffers: tuple[Any, ...]
-    ) -> Capture | None:
-        """Before a later run of a request."""
-        if not graph.has_iterators:
-            return None
-        if request.waits is None:
-            request.waits = self._find(session.graph, needed_ops(ops, feeds))
-        waits: Waits = request.waits
+    def _running(self, run: Run) -> None:
+        # The first run also starts the pipeline, so its wait says nothing about the others.
+        if run.is_first or not run.state.graph.has_iterators:
+            return
+        waits = self._waits.get(run.request)
+        if waits is None:
+            waits = self._waits.put(run.request, self._find(run.session.graph, needed_ops(run.ops, run.feeds)))
         if waits.counters is None:
-            return None
+            return
         waits.samples += 1
-        now = (perf_counter(), request.counters.runs)
-        last, waits.last = waits.last, now
-        waits.counters.elements += now[1] - (last[1] if last else 0)
-        options = options_with(session, buffers, trace_level=_SOFTWARE_TRACE)
-        if last is None or options is None or (waits.samples > FIRST_SAMPLES and waits.samples % LATER_SPACING):
-            return None
-        step_seconds = (now[0] - last[0]) / max(now[1] - last[1], 1)
-
-        def read(metadata: Any) -> None:
-            nodes = [node for device in metadata.step_stats.dev_stats for node in device.node_stats]
-            micros = [node.all_end_rel_micros for node in nodes if node.node_name in waits.names]
-            if micros:
-                count_wait(waits.counters, max(micros) / 1e6, step_seconds)
-
-        return Capture(Area.PIPELINES, options, read)
+        now, runs = perf_counter(), run.request.counters.runs
+        last_time, new_runs = waits.last_time, runs - waits.last_runs
+        waits.last_time, waits.last_runs = now, runs
+        waits.counters.elements += new_runs
+        if last_time is not None and (waits.samples <= FIRST_SAMPLES or waits.samples % LATER_SPACING == 0):
+            read = functools.partial(_count_traced_wait, waits, (now - last_time) / max(new_runs, 1))
+            run.metadata.ask(self, read, trace_level=_SOFTWARE_TRACE)
 
     def _find(self, graph: Any, needed: list[Any]) -> Waits:
         ops = [op for op in needed if op.type in _NEXT_OPS]
         known = self._iterators.get(graph) or {}
         stages = [known[op.inputs[0].op.name] for op in ops if op.inputs[0].op.name in known]
-        record = self._pipelines.record(stages[0] if stages else None, self._agent.sites.here()) if ops else None
+        record = self._pipelines.record(stages[0] if stages else None, self.sites.here()) if ops else None
         if record is not None:
             record[1].iterators = 1
         return Waits({op.name for op in ops}, record and record[1])
+
+
+def _count_traced_wait(waits: Waits, step_seconds: float, metadata: Any) -> None:
+    nodes = [node for device in metadata.step_stats.dev_stats for node in device.node_stats]
+    micros = [node.all_end_rel_micros for node in nodes if node.node_name in waits.names]
+    if micros:
+        count_wait(waits.counters, max(micros) / 1e6, step_seconds)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
 from ..core.weak_state import WeakState
 
 MAX_LISTED = 24
@@ -46,11 +48,16 @@ class StageState:
         return found[::-1]
 
 
-class Stages:
+class Stages(Observer):
+    area = Area.PIPELINES
+    inherited = ("_stages",)
+
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        super().__init__(agent)
         self._stages: WeakState[StageState] = WeakState()
-        agent.hooks.around(internals.DATASET_INIT, self._building)
+
+    def start(self) -> None:
+        self.hook(internals.DATASET_INIT, self._building)
 
     def of(self, dataset: Any, depth: int = 0) -> StageState:
         """A dataset from before the agent came is described now, without its line."""
@@ -70,7 +77,7 @@ class Stages:
                 "parallel": stage.parallel,
                 "weight": stage.weight,
                 "by_keras": stage.by_keras,
-                "stack": self._agent.stack(stage.site[:2]),
+                "stack": self.stack(stage.site[:2]),
             }
             for stage in last.lineage()
         ]
@@ -80,7 +87,7 @@ class Stages:
             return
         method, by_keras = internals.dataset_builder()
         inputs = [self.of(one) for one in internals.dataset_inputs(dataset)]
-        site = () if by_keras else self._agent.sites.here()
+        site = () if by_keras else self.sites.here()
         self._stages.put(dataset, StageState(method or _name_by_class(dataset), site, inputs, dataset, by_keras))
 
 

@@ -8,9 +8,8 @@ from time import perf_counter
 from typing import Any, Callable, Hashable
 
 from .. import internals
-from ..core.agent import Agent
 from ..core.hooks import disguised
-from ..core.imports import drop_own_frame
+from ..core.imports import ImportWatcher, drop_own_frame
 from ..core.sampling import STRIDE
 
 # Each type's gap between samples grows with its count, up to this. A prime avoids beating with loops.
@@ -23,8 +22,8 @@ _MAX_TYPES = 6_000
 
 
 class EagerSampling:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, imports: ImportWatcher) -> None:
+        self._imports = imports
         # For each op type: how many more calls pass unseen, how many were granted, and the calls accounted for.
         self._left: dict[Hashable, int] = {}
         self._granted: dict[Hashable, int] = {}
@@ -34,7 +33,6 @@ class EagerSampling:
         self._weight = 1
         self._quiet = 0
         self._sample_time = 0.0
-        agent.after_fork.append(self._forget)
 
     def wrap(self, original: Callable[..., Any], look: Callable[..., Any], position: int | None) -> Callable[..., Any]:
         """`position` is that of the op type among the arguments, where it does not depend on the version."""
@@ -58,7 +56,7 @@ class EagerSampling:
                 drop_own_frame(error)
                 raise
 
-        self._agent.imports.after("tensorflow.python.framework.versions", settle)
+        self._imports.after("tensorflow.python.framework.versions", settle)
         watched = disguised(hook, original)
         # Calling this object calls `watched`, or else whatever comes next in the cycle, with no Python in between.
         switch = type("Switch", (itertools.cycle,), {"__call__": staticmethod(watched)})
@@ -101,7 +99,7 @@ class EagerSampling:
             for switch, watched in self._switches:
                 switch.__call__ = staticmethod(watched) if weight == 1 else property(next)
 
-    def _forget(self) -> None:
+    def reset(self) -> None:
         self.sample_next_ops()
         for table in (self._left, self._granted, self._totals, self._owed):
             table.clear()

@@ -11,8 +11,9 @@ from ...recording.device_names import is_host, local_request, satisfies, short_d
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..core.steps import StepCounters
-from ..devices.creation import Runtime
+from ..core.observer import Observer
+from ..core.steps import STEP_MEASURED, StepCounters
+from ..devices.creation import DeviceCreation
 from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements
@@ -26,28 +27,35 @@ FOLLOWED_OPS = 8
 MAX_SCOPES = 200
 
 
-class EagerOps:
-    def __init__(
-        self, agent: Agent, runtime: Runtime, steps: StepCounters, usage: OpUsage, placements: Placements
-    ) -> None:
-        self._agent = agent
-        self._runtime = runtime
-        self._steps = steps
-        self._usage = usage
-        self._placements = placements
-        self._sampling = EagerSampling(agent)
+class EagerOps(Observer):
+    area = Area.PLACEMENT
+    # The hooks are bound to it.
+    inherited = ("_sampling",)
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._devices = agent.get(DeviceCreation)
+        self._steps = agent.get(StepCounters)
+        self._usage = agent.get(OpUsage)
+        self._placements = agent.get(Placements)
+        self._sampling = EagerSampling(agent.imports)
         self._records: dict[object, Counters] = {}
         self._scopes: set[object] = set()
         self._on_host: dict[int, tuple[Counters, int]] = {}
         self._following = 0
-        agent.after_fork += [self._records.clear, self._on_host.clear, self._scopes.clear]
-        agent.hooks.replace(internals.EAGER_OP, lambda original: self._sampled(original, None))
-        agent.hooks.replace(internals.EAGER_OP_FALLBACK, lambda original: self._sampled(original, 2))
-        agent.hooks.around(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
+
+    def start(self) -> None:
+        hooks = self.agent.hooks
+        hooks.replace(self.area, internals.EAGER_OP, lambda original: self._sampled(original, None))
+        hooks.replace(self.area, internals.EAGER_OP_FALLBACK, lambda original: self._sampled(original, 2))
+        self.hook(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
+
+    def forked(self) -> None:
+        self._sampling.reset()
 
     def _sampled(self, original: Callable[..., Any], position: int | None) -> Callable[..., Any]:
-        look = self._agent.hooks.wrap(Area.PLACEMENT, original, self._sampling_op, self._sampled_op)
-        return self._sampling.wrap(original, look, position)
+        sample = self.agent.hooks.wrap(self.area, original, self._sampling_op, self._sampled_op)
+        return self._sampling.wrap(original, sample, position)
 
     def _sampling_op(self, *args: Any) -> tuple[str, tuple[Any, ...], float] | None:
         key, arguments = internals.eager_op_call(args)
@@ -58,13 +66,13 @@ class EagerOps:
             return None
         # The garbage collector runs these, whatever the script does.
         if not op_type.startswith(("Destroy", "Delete")):
-            self._agent.announce_use(f"runs the eager op {op_type}")
+            self.agent.announce_use(f"runs the eager op {op_type}")
         return key, arguments, perf_counter()
 
     def _sampled_op(self, token: tuple[str, tuple[Any, ...], float], result: Any) -> None:
         key, arguments, started = token
         op_type, seconds = _text(key), perf_counter() - started
-        thinning = THINNING_WITH_GPU if self._runtime.has_gpu else THINNING
+        thinning = THINNING_WITH_GPU if self._devices.has_gpu else THINNING
         calls = self._sampling.advance(key, None if self._following else thinning)
         self._following = max(self._following - 1, 0)
         if op_type.startswith("Collective"):
@@ -73,17 +81,16 @@ class EagerOps:
         device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
         if device is not None:
             self._place(op_type, device, inputs, outputs, arguments, calls)
-        for listener in self._steps.listeners:
-            listener()
+        self.agent.publish(STEP_MEASURED)
 
     def _place(
         self, op_type: str, device: str, inputs: list[Any], outputs: list[Any], arguments: Any, calls: int
     ) -> None:
-        elsewhere = [tensor for tensor in inputs if _is_copied(tensor, device)] if self._runtime.has_gpu else []
+        elsewhere = [tensor for tensor in inputs if _is_copied(tensor, device)] if self._devices.has_gpu else []
         requested = local_request(internals.eager_context().device_name)
         from_gpu = is_host(device) and any(not is_host(_holder(tensor)) for tensor in elsewhere)
         moved = requested is not None and not satisfies(device, requested)
-        site = self._agent.sites.here() if from_gpu or moved or self._placements.logging else ()
+        site = self.sites.here() if from_gpu or moved or self._placements.logging else ()
         key = (op_type, device, requested, site[:1], from_gpu, *(tensor.dtype for tensor in inputs[:3]))
         record = self._records.get(key)
         if record is None:
@@ -97,7 +104,7 @@ class EagerOps:
                 "attributes": _attributes(op_type, arguments),
                 "colocated": any(tensor.dtype.name == "resource" for tensor in inputs),
                 "input_bytes": internals.static_bytes(inputs),
-                "stack": self._agent.stack(site) if from_gpu or moved else [],
+                "stack": self.stack(site) if from_gpu or moved else [],
             }
             record = self._records[key] = self._record(fields, elsewhere)
             self._placements.log("eager", [(op_type, fields, site)])
@@ -106,11 +113,11 @@ class EagerOps:
 
     def _record(self, fields: dict[str, Any], copied: list[Any]) -> Counters:
         self._usage.note([(fields["op_type"], fields["attributes"])])
-        return self._agent.writer.counters(
+        return self.writer.counters(
             "eager-placement",
             ("runs", "round_trips"),
             ops=fields,
-            devices=self._runtime.eager_devices,
+            devices=self._devices.eager_devices,
             copied_from=_holder(copied[0]) if copied else None,
             copied_bytes=internals.static_bytes(copied) if copied else None,
         )
@@ -142,12 +149,12 @@ class EagerOps:
         scope, name = token
         self._scopes.add(name)
         self._sampling.sample_next_ops()
-        requested, devices = local_request(name), self._runtime.eager_devices
+        requested, devices = local_request(name), self._devices.eager_devices
         # XLA's and a strategy's composite devices are in no list.
         if not devices or not requested or not requested.startswith(("CPU", "GPU", "TPU")):
             return
         if not any(satisfies(device, requested) for device in devices) and internals.places_softly(scope):
-            self._agent.writer.event("missing-device", requested=requested, devices=devices, stack=self._agent.stack())
+            self.writer.event("missing-device", requested=requested, devices=devices, stack=self.stack())
 
 
 def _text(op_type: str | bytes) -> str:

@@ -1,4 +1,4 @@
-"""Has a session hand back its per-device graphs, once for each distinct set of fetches."""
+"""Records where a session's ops were placed, once for each distinct set of fetches."""
 
 from __future__ import annotations
 
@@ -6,42 +6,46 @@ from typing import Any
 
 from ...recording.vocabulary import Area, UnitKind
 from ..core.agent import Agent
-from ..devices.creation import Runtime
-from ..sessions.graphs import Request
-from ..sessions.lifecycle import SessionState
-from ..sessions.run_metadata import Capture, needed_ops, options_with
+from ..core.observer import Observer
+from ..devices.creation import DeviceCreation
+from ..sessions.run_metadata import needed_ops
+from ..sessions.runs import RUN_STARTING, Run
 from .partitions import Partitions
 from .recorder import Placements
 
+_UNIT = "session run"
 
-class SessionPlacement:
-    def __init__(self, agent: Agent, runtime: Runtime, placements: Placements) -> None:
-        self._agent = agent
-        self._runtime = runtime
-        self._placements = placements
 
-    def begin(
-        self, session: Any, state: SessionState, request: Request, ops: list[Any], feeds: Any, buffers: tuple[Any, ...]
-    ) -> Capture | None:
-        """Before the first run of a request. `buffers` is empty where the run takes no options."""
-        placements, site = self._placements, self._agent.sites.here()
-        if not ops or not placements.admits(site, state.graph.op_count, state.graph.constant_bytes):
-            return None
-        needed = needed_ops(ops, feeds)
+class SessionPlacement(Observer):
+    area = Area.PLACEMENT
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._devices = agent.get(DeviceCreation)
+        self._placements = agent.get(Placements)
+
+    def start(self) -> None:
+        self.subscribe(RUN_STARTING, self._running)
+
+    def _running(self, run: Run) -> None:
+        if not (run.is_first and run.ops):
+            return
+        placements, site, graph = self._placements, self.sites.here(), run.state.graph
+        if not placements.admits(site, graph.op_count, graph.constant_bytes):
+            return
+        needed = needed_ops(run.ops, run.feeds)
         placements.note_usage(needed)
-        devices = self._runtime.devices_of(session, state)
+        devices = self._devices.devices_of(run.session, run.state)
+        # Not `run` itself: that would make a cycle, and keep the session and its feeds alive.
+        request, session_graph = run.request, run.session.graph
 
         def read(metadata: Any) -> None:
-            partitions = Partitions(metadata.partition_graphs, session.graph)
-            request.record_in(placements.record("session run", UnitKind.SESSION, devices, site, partitions))
+            partitions = Partitions(metadata.partition_graphs, session_graph)
+            request.record_in(placements.record(_UNIT, UnitKind.SESSION, devices, site, partitions))
 
-        options = options_with(session, buffers, output_partition_graphs=True)
-        if options is not None:
-            return Capture(Area.PLACEMENT, options, read)
+        if run.metadata.ask(self, read, output_partition_graphs=True):
+            return
         if len(devices) == 1:
-            request.record_in(
-                placements.record_whole("session run", UnitKind.SESSION, devices, site, devices[0], needed)
-            )
+            request.record_in(placements.record_whole(_UNIT, UnitKind.SESSION, devices, site, devices[0], needed))
         else:
             placements.skip("callables, partial runs, traced runs and remote sessions do not reveal their placement")
-        return None

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any, Dict, Iterable, List
 
 from ...recording import protos
+from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..devices.creation import Runtime
+from ..core.observer import Observer
+from ..devices.creation import DeviceCreation
 
 Attributes = Dict[str, List[str]]
 
@@ -23,14 +25,15 @@ def attributes_of(op: Any) -> Attributes:
     return protos.node_attributes(op.node_def)
 
 
-class OpUsage:
-    def __init__(self, agent: Agent, runtime: Runtime) -> None:
-        self._agent = agent
-        self._runtime = runtime
+class OpUsage(Observer):
+    area = Area.PLACEMENT
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._devices = agent.get(DeviceCreation)
         self._uses: set[tuple[str, str]] = set()
         self._op_types: set[str] = set()
         self._registry: dict[str, list[Any]] | None = None
-        agent.after_fork += [self._uses.clear, self._op_types.clear]
 
     def note(self, uses: Iterable[tuple[str, Attributes]]) -> None:
         new = []
@@ -41,11 +44,11 @@ class OpUsage:
                 new.append({"op_type": op_type, "attributes": attributes})
                 self._record_kernels(op_type)
         if new:
-            self._agent.writer.event("ops-used", ops=new)
+            self.writer.event("ops-used", ops=new)
 
     def _record_kernels(self, op_type: str) -> None:
         # A CPU build's registry says nothing about GPUs, unless a plug-in has added to it.
-        if op_type in self._op_types or not (self._runtime.has_gpu or internals.is_cuda_build()):
+        if op_type in self._op_types or not (self._devices.has_gpu or internals.is_cuda_build()):
             return
         self._op_types.add(op_type)
         if len(self._op_types) <= _SINGLE_LOOKUPS:
@@ -54,6 +57,4 @@ class OpUsage:
             self._registry = self._registry or protos.kernels_by_op(internals.registered_kernels())
             # An op library may have been loaded since.
             kernels = self._registry.get(op_type) or internals.registered_kernels(op_type).kernel
-        self._agent.writer.event(
-            "op-kernels", **protos.kernel_fields(op_type, internals.op_definition(op_type), kernels)
-        )
+        self.writer.event("op-kernels", **protos.kernel_fields(op_type, internals.op_definition(op_type), kernels))

@@ -7,10 +7,11 @@ from typing import Any, Iterable
 from ...recording import layout, protos
 from ...recording.counters import Counters, unrecorded
 from ...recording.device_names import is_host, local_request, satisfies, short_device
-from ...recording.vocabulary import UnitKind
+from ...recording.vocabulary import Area, UnitKind
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
 from .op_usage import OpUsage, attributes_of
 from .partitions import Partitions
 
@@ -21,18 +22,16 @@ MAX_UNITS_PER_LINE = 6
 # Capturing copies the graph several times, constants included.
 MAX_CONSTANT_BYTES = 128 << 20
 MAX_OPS = 100_000
-RUNS = ("runs",)
+_COUNTERS = ("runs",)
 
 
-class Placements:
-    def __init__(self, agent: Agent, usage: OpUsage) -> None:
-        self._agent = agent
-        self._usage = usage
+class Placements(Observer):
+    area = Area.PLACEMENT
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._usage = agent.get(OpUsage)
         self.logging = agent.settings.log_placement
-        self._forget()
-        agent.after_fork.append(self._forget)
-
-    def _forget(self) -> None:
         self._units_by_line: dict[Frames, int] = {}
         self._units = self._groups = 0
         self._skips: set[str] = set()
@@ -56,7 +55,7 @@ class Placements:
     def skip(self, reason: str) -> bool:
         if reason not in self._skips:
             self._skips.add(reason)
-            self._agent.writer.event("placement-skipped", reason=reason)
+            self.writer.event("placement-skipped", reason=reason)
         return False
 
     def note_usage(self, ops: Iterable[Any]) -> None:
@@ -100,9 +99,9 @@ class Placements:
             return
         rows = []
         for name, fields, site in nodes:
-            where = "".join(f"{frame.file}:{frame.line}" for frame in self._agent.sites.describe(site[:1]))
+            where = "".join(f"{frame.file}:{frame.line}" for frame in self.sites.describe(site[:1]))
             rows.append([name, fields["op_type"], fields["requested"] or "", fields["device"], where, unit])
-        self._agent.writer.append_rows(layout.PLACEMENT_LOG, rows)
+        self.writer.append_rows(layout.PLACEMENT_LOG, rows)
 
     def _count(self, groups: dict[object, dict[str, Any]], fields: dict[str, Any], op: Any, devices: list[str]) -> None:
         requested, device = fields["requested"], fields["device"]
@@ -119,12 +118,12 @@ class Placements:
         group["count"] += 1
         if group["count"] == 1:
             if moved and op is not None:
-                group["request_stack"] = self._agent.stack(self._request_site(op))
+                group["request_stack"] = self.stack(self._request_site(op))
             if "stack" in group:
-                group["stack"] = self._agent.stack(group["stack"])
+                group["stack"] = self.stack(group["stack"])
 
     def _site_of(self, op: Any) -> Frames:
-        return () if op is None else self._agent.sites.select(internals.op_frames(op))
+        return () if op is None else self.sites.select(internals.op_frames(op))
 
     def _request_site(self, op: Any) -> Frames:
         """The `with tf.device` line if it is the user's and encloses the op's own, else the op's."""
@@ -139,15 +138,15 @@ class Placements:
         self, unit: str, kind: UnitKind, devices: list[str], site: Frames, groups: dict[Any, Any], transfers: list[Any]
     ) -> Counters:
         if not groups:
-            return unrecorded(RUNS)
+            return unrecorded(_COUNTERS)
         self._groups += len(groups)
-        return self._agent.writer.counters(
+        return self.writer.counters(
             "placement",
-            RUNS,
+            _COUNTERS,
             unit=unit,
             kind_of_unit=kind,
             devices=devices,
-            stack=self._agent.stack(site),
+            stack=self.stack(site),
             ops=[{name: value for name, value in group.items() if value or value == 0} for group in groups.values()],
             transfers=transfers,
         )

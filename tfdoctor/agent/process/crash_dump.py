@@ -10,31 +10,41 @@ from contextlib import suppress
 from typing import Any
 
 from ...recording import layout
+from ...recording.vocabulary import Area
 from .. import internals
-from ..core.agent import Agent
+from ..core.agent import USING_AFTER_FORK, Agent
+from ..core.observer import Observer
 
 # Far above the descriptors that the script will be given, so that their numbers stay as they are bare.
 _DESCRIPTOR = 800
 _FATAL = ("SIGSEGV", "SIGABRT", "SIGILL", "SIGBUS", "SIGFPE")
 
 
-class CrashDump:
+class CrashDump(Observer):
+    area = Area.CRASHES
+    inherited = ("_ours", "_path", "_target")
+
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        super().__init__(agent)
         self._ours = False
         self._path: str | None = None
-        agent.hooks.around(internals.FAULT_HANDLER_SWITCH, self._switching)
-        agent.hooks.around(internals.FAULT_HANDLER_STATE, lambda: self._ours or None, lambda *_: False)
-        # A child gets a file once it uses TensorFlow. Disabling would undo handlers that the script has set since.
-        agent.after_fork.append(lambda: self._redirect(os.devnull))
-        agent.before_use.append(lambda _: self._redirect(agent.writer.files.path(layout.CRASH)))
+        self._target: str | None = None
 
-    def arm(self) -> None:
+    def start(self) -> None:
+        if not self.agent.settings.dump_crashes:
+            return
+        self.hook(internals.FAULT_HANDLER_SWITCH, self._switching)
+        self.hook(internals.FAULT_HANDLER_STATE, lambda: self._ours or None, lambda *_: False)
+        self.subscribe(USING_AFTER_FORK, lambda _: self._redirect(self.agent.files.path(layout.CRASH)))
         if _fatal_signals_are_free() and not os.path.exists(f"/proc/self/fd/{_DESCRIPTOR}"):
             with suppress(OSError):
-                self._point_at(self._agent.writer.files.path(layout.CRASH))
+                self._point_at(self.agent.files.path(layout.CRASH))
                 faulthandler.enable(_DESCRIPTOR)
                 self._ours = True
+
+    def forked(self) -> None:
+        # A child gets a file once it uses TensorFlow. Disabling would undo handlers that the script has set since.
+        self._redirect(os.devnull)
 
     def _switching(self, *_: Any, **__: Any) -> None:
         self._ours = False

@@ -12,6 +12,7 @@ from ...recording.secrets import secrets_in_environment
 from ...recording.vocabulary import Area, Moment
 from .. import internals
 from ..core.agent import Agent
+from ..core.observer import Observer
 from ..devices.gpu_memory import GpuMemory
 
 MAX_FAILURES = 30
@@ -34,13 +35,15 @@ def shortened(message: object) -> str:
     return text if len(text) <= MAX_MESSAGE_LENGTH else f"{text[:half]}\n...\n{text[-half:]}"
 
 
-class Failures:
-    def __init__(self, agent: Agent, gpu_memory: GpuMemory) -> None:
-        self._agent = agent
-        self._gpu_memory = gpu_memory
+class Failures(Observer):
+    area = Area.FAILURES
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
         self._seen: set[object] = set()
-        agent.hooks.around(internals.OP_ERROR, self._raising)
-        agent.at_finish(Area.FAILURES, self._record_uncaught)
+
+    def start(self) -> None:
+        self.hook(internals.OP_ERROR, self._raising)
 
     def _raising(
         self, error: Any, _: object = None, op: Any = None, message: object = "", *__: Any, **___: Any
@@ -48,25 +51,27 @@ class Failures:
         name = type(error).__name__
         if name in _ROUTINE or len(self._seen) >= MAX_FAILURES:
             return
-        sites = self._agent.sites
+        sites = self.sites
         site = sites.here()
         key = (name, site[:1], op is None)
         # Libraries probe for files and features by catching errors, with no line of the user's involved.
         if key in self._seen or not site:
             return
         self._seen.add(key)
-        self._agent.writer.event(
+        self.writer.event(
             "op-failure",
             error=name,
             message=shortened(message),
-            stack=self._agent.stack(site),
+            stack=self.stack(site),
             op_type=None if op is None else op.type,
-            op_stack=[] if op is None else self._agent.stack(sites.select(internals.op_frames(op))),
+            op_stack=[] if op is None else self.stack(sites.select(internals.op_frames(op))),
         )
         if name in _WORTH_A_READING and op is None:
-            self._gpu_memory.read(Moment.FAILURE)
+            # Asked for only now, so that errors are recorded even if that observer did not start.
+            self.agent.attempt(Area.GPU_MEMORY, lambda: self.agent.get(GpuMemory).read(Moment.FAILURE))
 
-    def _record_uncaught(self) -> None:
+    def finish(self) -> None:
+        """Record the error that ended the script, if one did."""
         error = getattr(sys, "last_value", None)
         # A shell or a test runner leaves here the last error that it handled itself.
         if error is None or hasattr(sys, "ps1") or "_pytest" in sys.modules:
@@ -74,14 +79,14 @@ class Failures:
         frames = traceback.walk_tb(getattr(sys, "last_traceback", None))
         positions = [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in frames]
         importing = [index for index, (file, _, name) in enumerate(positions) if _PACKAGE.search(f"{name} {file}")]
-        self._agent.writer.event(
+        self.writer.event(
             "uncaught-error",
             error=type(error).__name__,
             message=shortened(getattr(error, "message", None) or error),
-            stack=self._agent.stack(self._agent.sites.select(positions[: min(importing, default=None)][::-1])),
+            stack=self.stack(self.sites.select(positions[: min(importing, default=None)][::-1])),
             in_import=bool(importing),
             in_loading=any(_LOADING.search(file) for file, _, _ in positions),
-            old_name=self._agent.attempt(Area.FAILURES, internals.old_name, error),
+            old_name=self.attempt(internals.old_name, error),
             legacy_keras=os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True"),
             first_on_path=os.path.abspath(sys.path[0] if sys.path else ""),
         )

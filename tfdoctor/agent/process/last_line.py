@@ -1,29 +1,35 @@
-"""Notes the script's line whenever a step or an op gets a close look, for the case that it is killed."""
+"""Notes the script's line whenever a step or an op is measured, in case the process is killed."""
 
 from __future__ import annotations
 
 from time import time
 
 from ...recording.counters import Counters
+from ...recording.vocabulary import Area
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..core.steps import StepCounters
+from ..core.observer import Observer
+from ..core.steps import STEP_MEASURED
 
 MAX_LINES = 300
 
 
-class LastLine:
-    def __init__(self, agent: Agent, steps: StepCounters) -> None:
-        self._agent = agent
-        self._lines: dict[Frames, Counters] = {}
-        agent.after_fork.append(self._lines.clear)
-        steps.listeners.append(self.note)
+class LastLine(Observer):
+    area = Area.CRASHES
 
-    def note(self) -> None:
-        site = self._agent.sites.here()
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._lines: dict[Frames, Counters] = {}
+
+    def start(self) -> None:
+        self.subscribe(STEP_MEASURED, self._note)
+        self._note()
+
+    def _note(self) -> None:
+        site = self.sites.here()
         line = self._lines.get(site[:1])
         if line is None and site and len(self._lines) < MAX_LINES:
-            line = self._agent.writer.counters("line-seen", ("last_time",), stack=self._agent.stack(site))
+            line = self.writer.counters("line-seen", ("last_time",), stack=self.stack(site))
             self._lines[site[:1]] = line
         if line is not None:
             line.last_time = time()

@@ -13,8 +13,9 @@ from ...recording.vocabulary import Area, Milestone
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..core.environment import Environment
-from ..devices.creation import Runtime
+from ..core.environment import VARIABLE_SET
+from ..core.observer import Observer
+from ..devices.creation import DEVICES_CREATED
 from ..threads.pools import Pools
 
 # Each variable, and the moment at which it is read for good.
@@ -34,26 +35,32 @@ MAX_SETTINGS = 50
 _MAY_USE_TENSORFLOW = re.compile(r"python|\.py\b|\.sh\b|(s|mpi|horovod)run\b|sbatch|tensor")
 
 
-class LateSettings:
-    def __init__(self, agent: Agent, environment: Environment, pools: Pools, runtime: Runtime) -> None:
-        self._agent = agent
-        self._pools = pools
-        self._runtime = runtime
-        self._imported_at = () if agent.came_late else agent.sites.here()
+class LateSettings(Observer):
+    area = Area.SETTINGS
+    inherited = ("_imported_at", "_listed_at", "_values")
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._pools = agent.get(Pools)
+        self._imported_at: Frames = ()
         self._listed_at: Frames | None = None
+        # What each variable was when TensorFlow read it, or is now if it has not been read.
         self._values = {name: os.environ.get(name) for name in _VARIABLES}
         self._records: dict[object, Counters] = {}
-        agent.after_fork.append(self._records.clear)
-        environment.listen(tuple(_VARIABLES), self._variable_set)
-        runtime.listeners.append(lambda *made: agent.attempt(Area.SETTINGS, self._devices_created, *made))
-        agent.hooks.around(internals.LIST_PHYSICAL_DEVICES, self._listing)
-        agent.hooks.around(internals.START_PROGRAM, self._starting_program)
+
+    def start(self) -> None:
+        if not self.agent.came_late:
+            self._imported_at = self.sites.here()
+        self.subscribe(VARIABLE_SET, self._variable_set)
+        self.subscribe(DEVICES_CREATED, self._devices_created)
+        self.hook(internals.LIST_PHYSICAL_DEVICES, self._listing)
+        self.hook(internals.START_PROGRAM, self._starting_program)
         for name, point in internals.SETTERS.items():
-            agent.hooks.around(point, functools.partial(self._setting, name), self._set, self._refused)
+            self.hook(point, functools.partial(self._setting, name), self._set, self._refused)
 
     def _listing(self, *_: Any, **__: Any) -> None:
         if self._listed_at is None:
-            self._listed_at = self._agent.sites.here()
+            self._listed_at = self.sites.here()
 
     def _starting_program(self, _: object, command: object, *__: Any, **___: Any) -> None:
         if self._records and _MAY_USE_TENSORFLOW.search(str(command)):
@@ -61,6 +68,8 @@ class LateSettings:
                 record.later_programs += 1
 
     def _variable_set(self, name: str) -> None:
+        if name not in _VARIABLES:
+            return
         moment, value = _VARIABLES[name], os.environ[name]
         read_at = self._read_at(moment, name, value)
         if read_at is None:
@@ -69,7 +78,7 @@ class LateSettings:
             self._record(f"{name}={value}", moment, read_at, variable=name)
 
     def _read_at(self, moment: Milestone, name: str, value: str) -> Frames | None:
-        if not self._agent.tensorflow_version:
+        if not self.agent.tensorflow_version:
             return None
         if moment == Milestone.IMPORTED:
             return self._imported_at if internals.reads_at_import(name, value) else None
@@ -95,9 +104,9 @@ class LateSettings:
 
     def _devices_created(self, devices: list[str], config: Any) -> None:
         options = config.gpu_options
-        if self._agent.sites.here() == self._pools.started_at or not any(name.startswith("GPU") for name in devices):
+        if self.sites.here() == self._pools.started_at or not any(name.startswith("GPU") for name in devices):
             return
-        if self._agent.sites.passes_through(internals.SESSION_FILES):
+        if self.sites.passes_through(internals.SESSION_FILES):
             if options.allow_growth and self._pool_lacks(growth=True):
                 self._record("gpu_options.allow_growth", Milestone.STARTED, self._pools.started_at or ())
             elif self._pool_lacks(fraction=options.per_process_gpu_memory_fraction):
@@ -115,15 +124,15 @@ class LateSettings:
         return fraction not in (0, first.gpu_options.per_process_gpu_memory_fraction)
 
     def _record(self, setting: str, moment: Milestone, read_at: Frames, **details: str) -> None:
-        site = self._agent.sites.here()
+        site = self.sites.here()
         key = (details.get("variable", setting), site[:1])
         if site and key not in self._records and len(self._records) < MAX_SETTINGS:
-            self._records[key] = self._agent.writer.counters(
+            self._records[key] = self.writer.counters(
                 "late-setting",
                 ("later_programs",),
                 setting=setting,
                 moment=moment,
-                stack=self._agent.stack(site),
-                read_stack=self._agent.stack(read_at),
+                stack=self.stack(site),
+                read_stack=self.stack(read_at),
                 **details,
             )

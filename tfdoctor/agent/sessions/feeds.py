@@ -1,4 +1,4 @@
-"""Notices large arrays that are fed again unchanged, and runs that fetch only what they feed."""
+"""Notices large arrays that are fed again unchanged."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import Any, Hashable
 from zlib import crc32
 
 from ...recording.counters import Counters
+from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..core.callsites import Frames
+from ..core.observer import Observer
 from .graphs import GraphState
+from .runs import LARGE_FEED, LARGE_FEED_BYTES
 
-# Copying less than this takes no longer than the run's own overhead.
-LARGE_FEED_BYTES = 2_000_000
 SAMPLED_ELEMENTS = 256
 MAX_FOLLOWED = 300
 # Rows are copied out in pieces of about this size when an array is not contiguous.
@@ -51,50 +51,38 @@ class FedArray:
         self.unchanged += self._confirmed
 
 
-class Feeds:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self._arrays: dict[Hashable, FedArray] = {}
-        self._idle_runs: dict[Frames, Counters] = {}
-        agent.after_fork += [self._arrays.clear, self._idle_runs.clear]
+class Feeds(Observer):
+    area = Area.FEEDS
 
-    def compare(self, graph: GraphState, feeds: dict[Any, Any]) -> None:
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._arrays: dict[Hashable, FedArray] = {}
+
+    def start(self) -> None:
+        self.subscribe(LARGE_FEED, self._compare)
+
+    def _compare(self, graph: GraphState, feeds: dict[Any, Any]) -> None:
         site = None
         for key, array in feeds.items():
             if array.nbytes < LARGE_FEED_BYTES or not hasattr(array, "flat") or array.dtype.hasobject:
                 continue
-            site = self._agent.sites.here() if site is None else site
+            site = self.sites.here() if site is None else site
             name = f"input {key[1]}" if isinstance(key, tuple) else internals.fed_tensor(key).name
             fed = self._follow((graph.number, name, site))
             fed.see(array)
             if not fed.unchanged:
                 continue
             if fed.record is None:
-                fed.record = self._agent.writer.counters(
+                fed.record = self.writer.counters(
                     "repeated-feed",
                     ("feeds", "unchanged", "graph_runs"),
                     graph=graph.number,
-                    stack=self._agent.stack(site),
+                    stack=self.stack(site),
                     tensor=name,
                     array_bytes=array.nbytes,
                 )
             fed.record.feeds, fed.record.unchanged = fed.feeds, fed.unchanged
             fed.record.graph_runs = graph.counters.runs
-
-    def note_idle_run(self, tensors: list[Any], fed_bytes: int) -> None:
-        site = self._agent.sites.here()
-        record = self._idle_runs.get(site[:1])
-        if record is None:
-            if len(self._idle_runs) >= MAX_FOLLOWED:
-                return
-            record = self._idle_runs[site[:1]] = self._agent.writer.counters(
-                "idle-run",
-                ("runs", "fed_bytes"),
-                stack=self._agent.stack(site),
-                tensors=[tensor.name for tensor in tensors[:4]],
-            )
-        record.runs += 1
-        record.fed_bytes += fed_bytes
 
     def _follow(self, key: Hashable) -> FedArray:
         # Moved to the end, so that the one dropped is the one longest unseen.

@@ -12,6 +12,7 @@ from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
 from ..core.weak_state import WeakState
 from .variables import GraphVariables
 
@@ -49,7 +50,6 @@ class Request:
     def __init__(self) -> None:
         self.counters = unrecorded(("runs",))
         self.recorded = False
-        self.waits: Any = None
 
     def record_in(self, counters: Counters) -> None:
         counters.runs = self.counters.runs
@@ -80,19 +80,18 @@ class GraphState:
         return self.requests.setdefault(key, Request())
 
 
-class Graphs:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self._states: WeakState[GraphState] = WeakState()
-        self._forget()
-        agent.after_fork.append(self._forget)
-        agent.hooks.around(internals.GRAPH_IMPORT, self._importing, self._imported)
+class Graphs(Observer):
+    area = Area.GRAPHS
 
-    def _forget(self) -> None:
-        self._states.clear()
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._states: WeakState[GraphState] = WeakState()
         self._numbers = itertools.count(1)
         self._listed = 0
         self._growth_records = 0
+
+    def start(self) -> None:
+        self.hook(internals.GRAPH_IMPORT, self._importing, self._imported)
 
     def state_of(self, graph: Any) -> GraphState:
         return self._states.get(graph) or self._states.put(graph, GraphState(next(self._numbers)))
@@ -132,7 +131,7 @@ class Graphs:
                 growth.series.add(growth.counters.times, run, state.op_count, seconds)
 
     def _record_graph(self, state: GraphState) -> None:
-        counters, state.series = self._agent.writer.series(
+        counters, state.series = self.writer.series(
             "graph", _GRAPH_COUNTERS, (*_RUN_COLUMNS, "time"), rows=64, graph=state.number
         )
         _copy(state.counters, counters, _GRAPH_COUNTERS)
@@ -154,7 +153,7 @@ class Graphs:
         for first, end, site in state.imports:
             if first <= index < end:
                 return site
-        return self._agent.sites.select(internals.op_frames(op))
+        return self.sites.select(internals.op_frames(op))
 
     def _note_growth(self, state: GraphState, site: Frames, ops: int, types: Counter[str]) -> Growth:
         growth = state.growth.get(site)
@@ -174,17 +173,17 @@ class Graphs:
     def _record_growth(self, state: GraphState, site: Frames, growth: Growth, types: Counter[str]) -> None:
         self._growth_records += 1
         if self._growth_records > MAX_GROWTH_RECORDS:
-            self._agent.fault(Area.GRAPHS, f"more than {MAX_GROWTH_RECORDS} places added ops; the rest are unseen")
+            self.fault(f"more than {MAX_GROWTH_RECORDS} places added ops; the rest are unseen")
             return
         if state.series is None:
             self._record_graph(state)
-        counters, growth.series = self._agent.writer.series(
+        counters, growth.series = self.writer.series(
             "graph-growth",
             _GROWTH_COUNTERS,
             ("addition", *_RUN_COLUMNS),
             rows=16,
             graph=state.number,
-            stack=self._agent.stack(site),
+            stack=self.stack(site),
             op_types=[name for name, _ in types.most_common(12)],
         )
         _copy(growth.counters, counters, _GROWTH_COUNTERS)
@@ -198,4 +197,4 @@ class Graphs:
 
     def _imported(self, token: tuple[Any, GraphState, int], _: object) -> None:
         graph, state, first = token
-        state.imports.append((first, len(graph.get_operations()), self._agent.sites.here()))
+        state.imports.append((first, len(graph.get_operations()), self.sites.here()))

@@ -1,47 +1,71 @@
-"""Has one session run hand back metadata that the script did not ask for."""
+"""Has one session run return metadata that the script did not ask for, to any number of observers."""
 
 from __future__ import annotations
 
 from typing import Any, Callable, Iterable
 
-from ...recording.vocabulary import Area
 from .. import internals
+from ..core.observer import Observer
 
 
-class Capture:
-    """The buffers to run with in place of the script's, and who reads the metadata afterwards."""
+class RunMetadata:
+    """`buffers` are the script's own for options and metadata. They are empty if the run takes no options."""
 
-    def __init__(self, area: Area, options: Any, read: Callable[[Any], None]) -> None:
-        self.area = area
-        self.buffers = internals.RunBuffers(options)
-        self._read = read
+    def __init__(self, session: Any, buffers: tuple[Any, ...]) -> None:
+        self._session = session
+        self._scripts_buffers = buffers
+        self._options: Any = None
+        self._buffers: internals.RunBuffers | None = None
+        self._readers: list[tuple[Observer, Callable[[Any], None]]] = []
 
-    def finish(self) -> None:
-        try:
-            metadata = self.buffers.read_metadata()
-        finally:
-            self.abandon()
-        self._read(metadata)
+    def ask(self, reader: Observer, read: Callable[[Any], None], **options: int) -> bool:
+        """Have `read` called with the metadata after the run. Returns False if this run cannot give it.
 
-    def abandon(self) -> None:
-        self.buffers.delete()
+        `options` are fields of RunOptions. If several observers ask for one, the largest value is used.
+        """
+        if self._options is None:
+            self._options = self._free_options()
+        if self._options is None:
+            return False
+        for name, value in options.items():
+            setattr(self._options, name, max(value, getattr(self._options, name)))
+        self._readers.append((reader, read))
+        return True
 
+    def buffers(self) -> tuple[Any, Any] | None:
+        """The buffers to run with in place of the script's, if any observer has asked."""
+        if not self._readers:
+            return None
+        self._buffers = internals.RunBuffers(self._options)
+        return self._buffers.options, self._buffers.metadata
 
-def options_with(session: Any, buffers: tuple[Any, ...], **wanted: object) -> Any:
-    """The script's options with `wanted` added; None if the run takes none, or the script wants the metadata."""
-    if not buffers or session.sess_str:
-        return None
-    options, config = internals.run_options(buffers[0]), internals.session_config(session)
-    if (
-        options.trace_level
-        or options.output_partition_graphs
-        or config.graph_options.build_cost_model
-        or config.experimental.HasField("session_metadata")
-        or getattr(config.experimental, "disable_output_partition_graphs", False)
-    ):
-        return None
-    options.MergeFrom(internals.proto("RunOptions")(**wanted))
-    return options
+    def deliver(self) -> None:
+        if self._buffers is not None:
+            try:
+                metadata = self._buffers.read_metadata()
+            finally:
+                self.discard()
+            for reader, read in self._readers:
+                reader.attempt(read, metadata)
+
+    def discard(self) -> None:
+        if self._buffers is not None:
+            self._buffers.delete()
+            self._buffers = None
+
+    def _free_options(self) -> Any:
+        """The script's options; None if the run takes none, or if the script wants the metadata itself."""
+        if not self._scripts_buffers or self._session.sess_str:
+            return None
+        options, config = internals.run_options(self._scripts_buffers[0]), internals.session_config(self._session)
+        taken = (
+            options.trace_level
+            or options.output_partition_graphs
+            or config.graph_options.build_cost_model
+            or config.experimental.HasField("session_metadata")
+            or getattr(config.experimental, "disable_output_partition_graphs", False)
+        )
+        return None if taken else options
 
 
 def needed_ops(ops: list[Any], feeds: Iterable[Any] | None) -> list[Any]:

@@ -1,136 +1,135 @@
-"""Counts session runs, however they are made. This is the hot path."""
+"""Counts session runs, however they are made. This is a hot path."""
 
 from __future__ import annotations
 
 import weakref
 from time import perf_counter
-from typing import Any, Callable, Iterable, Sequence
+from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.hooks import Rewrite, disguised
 from ..core.imports import drop_own_frame
-from ..core.sampling import SampledLoop
-from ..core.steps import StepCounter, StepCounters
+from ..core.observer import Observer, Signal
+from ..core.sampling import Sampling
+from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
-from ..pipelines.session_waits import SessionWaits
-from ..placement.in_sessions import SessionPlacement
-from .feeds import LARGE_FEED_BYTES, Feeds
-from .graphs import MAX_REQUESTS_PER_GRAPH, Growth, Request
-from .lifecycle import Sessions, SessionState
-from .run_metadata import Capture
+from .graphs import MAX_REQUESTS_PER_GRAPH, Graphs, Growth, Request
+from .lifecycle import SESSION_CLOSING, Sessions, SessionState
+from .run_loop import RunLoop
+from .run_metadata import RunMetadata
 
-# Sessions give their variables values in their first runs, so these get a close look.
-TIMED_RUNS = 16
-# Unseen runs are taken to move the same bytes, so this many in a row must have done so.
+# A run is about to be timed. Listeners get the `Run`.
+RUN_STARTING = Signal(Area.SESSIONS)
+# A run feeds at least LARGE_FEED_BYTES. Listeners get the `GraphState` and the feeds.
+LARGE_FEED = Signal(Area.SESSIONS)
+# A run fetched only what it fed. Listeners get the tensors and their bytes.
+NOTHING_EXECUTED = Signal(Area.SESSIONS)
+
+# A session gives its variables their values in its first runs, so these are all timed.
+FIRST_RUNS = 16
+# Runs are skipped only after this many in a row have fed and fetched the same bytes.
 ALIKE_RUNS = 1_000
+# Copying less than this takes no longer than the run's own overhead.
+LARGE_FEED_BYTES = 2_000_000
 
 
-class RunLoop(SampledLoop):
-    """One session's runs of one set of fetches. Those that pass unseen count as the last that was seen."""
+class Run(NamedTuple):
+    """A run that is timed: an early one, the first of its fetches, one after the graph grew, or one for a series."""
 
-    def __init__(self, state: SessionState, request: Request, steps: StepCounter) -> None:
-        self._group = state.group
-        self._graph = state.graph
-        self.request = request
-        self._steps = steps
-        self.fed_bytes = self.fetched_bytes = 0
-        # How many runs in a row have moved just these bytes.
-        self.alike = 0
-
-    def add_skipped(self, steps: int) -> None:
-        self._group.fetched_bytes += steps * self.fetched_bytes
-        self.count(steps)
-
-    def count(self, runs: int) -> None:
-        self._group.runs += runs
-        self._group.fed_bytes += runs * self.fed_bytes
-        self._graph.counters.runs += runs
-        self.request.counters.runs += runs
-        self._steps.step(runs)
-
-    def fetched(self, amount: int) -> None:
-        if amount != self.fetched_bytes:
-            self.alike, self.fetched_bytes = 0, amount
-            self.flush()
-        self._group.fetched_bytes += amount
+    session: Any
+    state: SessionState
+    request: Request
+    # No session has run these fetches on this graph before.
+    is_first: bool
+    ops: list[Any]
+    feeds: Any
+    # The call sites that have added ops since the last run.
+    growths: list[Growth]
+    metadata: RunMetadata
 
 
-class TimedRun:
-    """A run that is timed: an early one, one after the graph grew, or one due in a series."""
-
-    def __init__(self, state: SessionState, growths: list[Growth]) -> None:
-        self.state = state
-        self.growths = growths
-        self.first = state.timed_runs == 1
-        self.loop: RunLoop
-        self.number = 0.0
-        self.started = 0.0
-        self.capture: Capture | None = None
+class Timing(NamedTuple):
+    run: Run
+    loop: RunLoop
+    # The first run of a session also prepares the graph.
+    is_setup: bool
+    number: float
+    started: float
 
 
-class Runs:
-    def __init__(
-        self, agent: Agent, sessions: Sessions, steps: StepCounters, placement: SessionPlacement, waits: SessionWaits
-    ) -> None:
-        self._placement = placement
-        self._waits = waits
-        self._agent = agent
-        self._sessions = sessions
-        self._states = sessions.states.by_id
-        self._feeds = Feeds(agent)
-        self._steps = steps
+class Runs(Observer):
+    area = Area.SESSIONS
+    inherited = ("_callables",)
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._graphs = agent.get(Graphs)
+        self._sessions = agent.get(Sessions)
+        self._states = self._sessions.states.by_id
+        self._sampling = agent.get(Sampling)
+        self._steps = agent.get(StepCounters)
         self._callables: WeakState[list[Any]] = WeakState()
-        sessions.before_close.append(lambda *_: steps.sampling.flush())
-        hooks = agent.hooks
-        hooks.around(internals.SESSION_CALLABLE_INIT, self._preparing_callable)
-        hooks.around(internals.SESSION_RUN, self._running, self._ran, self._failed)
-        hooks.replace(internals.SESSION_RESULTS, self._watch_results)
-        hooks.around(internals.SESSION_CALLABLE, self._calling, self._ran)
-        hooks.around(internals.SESSION_MAKE_CALLABLE, self._making_callable, self._made_callable)
+
+    def start(self) -> None:
+        self.subscribe(SESSION_CLOSING, lambda *_: self._sampling.flush())
+        self.hook(internals.SESSION_CALLABLE_INIT, self._preparing_callable)
+        self.hook(internals.SESSION_RUN, self._running, self._ran, self._failed)
+        self.agent.hooks.replace(self.area, internals.SESSION_RESULTS, self._watch_results)
+        self.hook(internals.SESSION_CALLABLE, self._calling, self._ran)
+        self.hook(internals.SESSION_MAKE_CALLABLE, self._making_callable, self._made_callable)
 
     def _running(
         self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *buffers: Any
-    ) -> Any:
+    ) -> RunLoop | Timing | Rewrite | None:
         state = self._states.get(id(session))
-        # Near enough to tell sets of fetches apart, at a fraction of the cost of hashing them.
+        # This tells most sets of fetches apart, and costs much less than hashing them.
         key = id(targets[-1] if targets else fetches[-1] if fetches else None) + len(fetches)
         loop = None if state is None else state.loops.get(key)
         if loop is not None and loop.skip > 0:
             loop.skip -= 1
             return None
-        if loop is None or state is None or self._needs_timing(session, state, loop):
-            run = self._begin_timed(session, targets, fetches)
-            state = run.state
-            request, run.capture = self._capture(
-                session, state, key, [*targets, *fetches], feeds, () if handle else buffers
-            )
-            loop = run.loop = loop or self._add_loop(state, key, request)
-        else:
-            run = None
-        self._count(state, loop, feeds)
-        if run is None:
+        if loop is not None and state is not None and not self._needs_timing(session, state, loop):
+            self._count(state, loop, feeds)
             return loop
-        run.number, run.started = state.graph.counters.runs, perf_counter()
-        return (
-            Rewrite(
-                (session, handle, targets, fetches, feeds, run.capture.buffers.options, run.capture.buffers.metadata),
-                run,
-            )
-            if run.capture
-            else run
-        )
+        # A partial run has a handle, and takes no options.
+        run = self._prepare(session, key, [*targets, *fetches], feeds, () if handle else buffers)
+        state = run.state
+        loop = loop or self._add_loop(state, key, run.request)
+        self._count(state, loop, feeds)
+        own_buffers = run.metadata.buffers()
+        timing = Timing(run, loop, state.timed_runs == 1, state.graph.counters.runs, perf_counter())
+        return Rewrite((session, handle, targets, fetches, feeds, *own_buffers), timing) if own_buffers else timing
 
     def _needs_timing(self, session: Any, state: SessionState, loop: RunLoop) -> bool:
-        self._steps.sampling.sample(loop, steady=loop.alike >= ALIKE_RUNS and not state.graph.keeps_growing)
         graph = state.graph
+        self._sampling.sample(loop, steady=loop.alike >= ALIKE_RUNS and not graph.keeps_growing)
         return bool(state.settled_version != internals.graph_version(session) or graph.counters.runs + 1 >= graph.due)
+
+    def _prepare(self, session: Any, key: int, wanted: list[Any], feeds: Any, buffers: tuple[Any, ...]) -> Run:
+        self.agent.announce_use("runs a session")
+        with self.agent.lock:
+            state = self._sessions.states.get(session) or self._sessions.register(session)
+            graph = state.graph
+            growths = self._graphs.attempt(self._graphs.scan_new_ops, session.graph, graph) or []
+            state.group.variable_bytes = max(state.group.variable_bytes, graph.variables.total_bytes)
+            if state.superseded:
+                state.superseded = False
+                state.site.counters.revisited += 1
+            state.timed_runs += 1
+            if state.timed_runs >= FIRST_RUNS:
+                state.settled_version = graph.version
+        known = graph.requests.get(key)
+        request, ops = known or graph.add_request(key), internals.ops_of(wanted)
+        run = Run(session, state, request, known is None, ops, feeds, growths, RunMetadata(session, buffers))
+        self.agent.publish(RUN_STARTING, run)
+        return run
 
     def _add_loop(self, state: SessionState, key: int, request: Request) -> RunLoop:
         if len(state.loops) >= MAX_REQUESTS_PER_GRAPH:
             state.loops.clear()
-        loop = state.loops[key] = RunLoop(state, request, self._steps.of(StepUnit.SESSION_RUN))
+        loop = state.loops[key] = RunLoop(state.group, state.graph, request, self._steps.of(StepUnit.SESSION_RUN))
         return loop
 
     def _count(self, state: SessionState, loop: RunLoop, feeds: Any) -> None:
@@ -138,63 +137,36 @@ class Runs:
         for array in feeds.values() if feeds else ():
             fed += array.nbytes
         loop.alike += 1
+        # Large feeds are compared at every run, so such a loop never counts as steady.
         if fed != loop.fed_bytes or fed >= LARGE_FEED_BYTES:
             loop.flush()
             loop.alike, loop.fed_bytes = 0, fed
         loop.count(1)
         if fed >= LARGE_FEED_BYTES:
-            self._agent.attempt(Area.FEEDS, self._feeds.compare, state.graph, feeds)
+            self.agent.publish(LARGE_FEED, state.graph, feeds)
 
-    def _ran(self, token: Any, results: Any) -> None:
-        is_timed = token.__class__ is TimedRun
-        seconds = perf_counter() - token.started if is_timed else 0.0
-        (token.loop if is_timed else token).fetched(_bytes_in(results) if results else 0)
-        if is_timed:
-            if token.first:
-                token.state.site.counters.setup_seconds += seconds
-            with self._agent.lock:
-                self._sessions.graphs.record_run(token.state.graph, token.growths, token.number, seconds)
-            if token.capture is not None:
-                self._agent.attempt(token.capture.area, token.capture.finish)
+    def _ran(self, token: RunLoop | Timing, results: Any) -> None:
+        if isinstance(token, RunLoop):
+            token.fetched(_bytes_in(results) if results else 0)
+            return
+        seconds, run = perf_counter() - token.started, token.run
+        token.loop.fetched(_bytes_in(results) if results else 0)
+        if token.is_setup:
+            run.state.site.counters.setup_seconds += seconds
+        with self.agent.lock:
+            self._graphs.record_run(run.state.graph, run.growths, token.number, seconds)
+        run.metadata.deliver()
 
-    def _failed(self, token: Any, _: BaseException) -> None:
-        if token.__class__ is TimedRun and token.capture is not None:
-            token.capture.abandon()
-
-    def _capture(
-        self, session: Any, state: SessionState, key: int, wanted: list[Any], feeds: Any, buffers: tuple[Any, ...]
-    ) -> tuple[Request, Capture | None]:
-        attempt, graph = self._agent.attempt, state.graph
-        run = (internals.ops_of(wanted), feeds, buffers)
-        request = graph.requests.get(key)
-        if request is not None:
-            return request, attempt(Area.PIPELINES, self._waits.begin, session, graph, request, *run)
-        request = graph.add_request(key)
-        return request, attempt(Area.PLACEMENT, self._placement.begin, session, state, request, *run)
-
-    def _begin_timed(self, session: Any, targets: Sequence[Any], fetches: Sequence[Any]) -> TimedRun:
-        agent, sessions, graph = self._agent, self._sessions, session.graph
-        agent.announce_use("runs a session")
-        with agent.lock:
-            state = sessions.states.get(session) or sessions.register(session)
-            growths = agent.attempt(Area.GRAPHS, sessions.graphs.scan_new_ops, graph, state.graph) or []
-            state.group.variable_bytes = max(state.group.variable_bytes, state.graph.variables.total_bytes)
-            if state.superseded:
-                state.superseded = False
-                state.site.counters.revisited += 1
-            state.timed_runs += 1
-            if state.graph.variables.total_bytes and (state.timed_runs <= TIMED_RUNS or growths):
-                agent.attempt(Area.VARIABLES, sessions.note_assignments, state, internals.ops_of([*targets, *fetches]))
-            if state.timed_runs >= TIMED_RUNS:
-                state.settled_version = state.graph.version
-        return TimedRun(state, growths)
+    def _failed(self, token: RunLoop | Timing, _: BaseException) -> None:
+        if isinstance(token, Timing):
+            token.run.metadata.discard()
 
     def _watch_results(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """A run that fetches only what it feeds gets here without having executed anything."""
 
         def hook(handler: Any, session: Any, values: Sequence[Any]) -> Any:
             if not values:
-                self._agent.attempt(Area.SESSIONS, self._note_idle_run, handler, session)
+                self.attempt(self._note_empty_run, handler, session)
             try:
                 return original(handler, session, values)
             except BaseException as error:
@@ -203,15 +175,16 @@ class Runs:
 
         return disguised(hook, original)
 
-    def _note_idle_run(self, handler: Any, session: Any) -> None:
-        idle = internals.fetched_feeds(handler)
-        if idle is not None:
-            fetches, values = idle
-            run, fed = self._running(session, None, (), (), {}), _bytes_in(values)
-            if run is not None:
-                self._ran(run, None)
-            self._states[id(session)].group.fed_bytes += fed
-            self._feeds.note_idle_run(fetches, fed)
+    def _note_empty_run(self, handler: Any, session: Any) -> None:
+        returned = internals.fetched_feeds(handler)
+        if returned is None:
+            return
+        tensors, values = returned
+        token, fed = self._running(session, None, (), (), {}), _bytes_in(values)
+        if isinstance(token, (RunLoop, Timing)):
+            self._ran(token, None)
+        self._states[id(session)].group.fed_bytes += fed
+        self.agent.publish(NOTHING_EXECUTED, tensors, fed)
 
     def _calling(self, callable_: Any, *arrays: Any, **_: Any) -> Any:
         """Keras in graph mode runs through `_Callable`, whose feeds have positions and no names."""
@@ -229,17 +202,14 @@ class Runs:
 
     def _made_callable(self, token: tuple[Any, Any], original: Callable[..., Any]) -> Callable[..., Any]:
         session, fetches = token
-        flatten = internals.flatten
-        elements = flatten(fetches)
-        return self._agent.hooks.wrap(
-            Area.SESSIONS,
-            original,
-            before=lambda *_, **__: self._running(session, None, (), elements, None),
-            after=lambda run, result: self._ran(run, flatten(result) if isinstance(result, _NESTS) else (result,)),
+        elements = internals.flatten(fetches)
+
+        def ran(run: RunLoop | Timing, result: Any) -> None:
+            self._ran(run, internals.flatten(result) if isinstance(result, (list, tuple, dict)) else (result,))
+
+        return self.agent.hooks.wrap(
+            self.area, original, lambda *_, **__: self._running(session, None, (), elements, None), ran
         )
-
-
-_NESTS = (list, tuple, dict)
 
 
 def _bytes_in(values: Iterable[Any]) -> int:

@@ -6,6 +6,7 @@ from typing import Any, Iterable
 
 from ...recording.counters import Counters
 from .. import internals
+from ..core.callsites import Frames
 
 # Ops that only gather others: an initialiser or a restore op is a tree of these over assignments.
 _GROUPING_OPS = frozenset(["NoOp", "Identity", "ReadVariableOp"])
@@ -17,7 +18,7 @@ class GraphVariables:
         self.total_bytes = 0
         self.duplicated_bytes = 0
         self.holding_sessions = 0
-        self.first_holder: Any = None
+        self.first_holder: Frames = ()
         self.record: Counters | None = None
         self._holders: dict[str, int] = {}
 

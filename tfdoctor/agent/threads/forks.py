@@ -5,34 +5,39 @@ from __future__ import annotations
 import os
 
 from ...recording.vocabulary import Area
-from ..core.agent import Agent
+from ..core.agent import USING_AFTER_FORK, Agent
 from ..core.callsites import Frames
+from ..core.observer import Observer
 from .pools import Pools
 
 
-class Forks:
-    def __init__(self, agent: Agent, pools: Pools) -> None:
-        self._agent = agent
-        self._pools = pools
+class Forks(Observer):
+    area = Area.FORKS
+    inherited = ("_forking_at",)
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._pools = agent.get(Pools)
         self._forking_at: Frames | None = None
         self._forked_at: Frames | None = None
-        agent.after_fork.append(self._enter_child)
-        agent.before_use.append(self._using)
+
+    def start(self) -> None:
+        self.subscribe(USING_AFTER_FORK, self._using)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=lambda: agent.attempt(Area.FORKS, self._forking))
+            os.register_at_fork(before=lambda: self.attempt(self._forking))
 
     def _forking(self) -> None:
-        self._forking_at = None if self._pools.started_at is None or self._agent.finished else self._agent.sites.here()
+        self._forking_at = None if self._pools.started_at is None or self.agent.finished else self.sites.here()
 
-    def _enter_child(self) -> None:
+    def forked(self) -> None:
         self._forked_at = self._forking_at
 
     def _using(self, use: str) -> None:
         """Written before the call, which may never return."""
         forked_at, self._forked_at = self._forked_at, None
         if forked_at is not None:
-            stack = self._agent.stack
-            self._agent.writer.event(
+            stack = self.stack
+            self.writer.event(
                 "used-after-fork",
                 use=use,
                 stack=stack(),

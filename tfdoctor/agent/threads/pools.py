@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
-from _thread import RLock
+import weakref
+from _thread import RLock, get_ident
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from ...recording.vocabulary import Area, PoolKind, Role, SetBy, Trigger
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..sessions.lifecycle import Sessions
+from ..core.observer import Observer
+from ..sessions.lifecycle import SESSION_OPENING
 from .intra_probe import measure_intra_op_pool
 from .new_threads import NewThreads
 from .pool_model import Plan, PoolModel, PoolState, Use, usable_cpus
@@ -22,7 +24,6 @@ from .settings import ThreadRequestState, ThreadSettings
 MAX_DISTINCT_CALLS = 100
 # Creating pools takes milliseconds. Past this, going on matters more than an exact count.
 _TURN_SECONDS = 10
-_AREA = Area.THREADS
 
 
 class Creation(NamedTuple):
@@ -34,24 +35,33 @@ class Creation(NamedTuple):
     has_turn: bool
 
 
-class Pools:
-    def __init__(self, agent: Agent, sessions: Sessions, settings: ThreadSettings) -> None:
-        self._agent = agent
-        self._sessions = sessions
-        self._settings = settings
-        self._model = PoolModel(settings)
+class Pools(Observer):
+    area = Area.THREADS
+    inherited = ("started_at", "first_config")
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._settings = agent.get(ThreadSettings)
+        self._model = PoolModel(self._settings)
         self._numbers = itertools.count(1)
         self._seen: set[object] = set()
+        # For each thread, the session that it is opening, and whether that takes the eager context's config.
+        self._opening: dict[int, tuple[Any, bool]] = {}
         # Two threads that open sessions at once take turns, so that each pool has one known creator.
         self._turn = RLock()
         # Where the runtime started; None until it has.
         self.started_at: Frames | None = None
         self.first_config: Any = None
-        self._inherited = False
-        agent.after_fork.append(self._enter_child)
-        agent.hooks.around(internals.NEW_SESSION, self._making_session, self._made, self._failed)
-        agent.hooks.around(internals.NEW_CONTEXT, self._making_context, self._made, self._failed)
-        agent.hooks.around(internals.LIST_DEVICES, self._listing, self._made, self._failed)
+        self._made_by_parent = False
+
+    def start(self) -> None:
+        self.subscribe(SESSION_OPENING, self._opening_session)
+        self.hook(internals.NEW_SESSION, self._making_session, self._made, self._failed)
+        self.hook(internals.NEW_CONTEXT, self._making_context, self._made, self._failed)
+        self.hook(internals.LIST_DEVICES, self._listing, self._made, self._failed)
+
+    def forked(self) -> None:
+        self._made_by_parent = self.started_at is not None
 
     def catch_up(self) -> None:
         """Record the pools that were made before the agent came. Only the intra-op pool can still be measured."""
@@ -63,7 +73,6 @@ class Pools:
         for pool in plans[0].new[1:] if plans else ():
             pool.size = None
         if context is not None:
-            self._settings.catch_up(context)
             plans.append(self._model.plan(Trigger.EAGER, context.config, dict(self._settings.through_api)))
         intra = plans[0].new[0]
         self._probe(intra)
@@ -75,28 +84,28 @@ class Pools:
                 use = use._replace(pool=intra) if use.role == Role.INTRA else use
                 self._record_use(use, Creation(Trigger.EAGER, (), context.config, plans[-1], None, False))
 
-    def _enter_child(self) -> None:
-        self._turn = RLock()
-        self._inherited = self.started_at is not None
+    def _opening_session(self, session: Any, config: Any) -> None:
+        self._opening[get_ident()] = (weakref.proxy(session), config is None)
 
     def _making_session(self, *_: Any) -> Creation | None:
-        session, inherits = (None, False) if self._agent.probing else self._sessions.being_opened()
-        if session is None or session.sess_str:
+        if self.agent.probing or get_ident() not in self._opening:
             return None
-        return self._begin(Trigger.SESSION, internals.session_config(session), inherits)
-
-    def _making_context(self, *_: Any) -> Creation | None:
-        return None if self._agent.probing else self._begin(Trigger.EAGER, internals.any_context().config, True)
-
-    def _listing(self, session_config: Any = None) -> Creation | None:
+        session, from_context = self._opening.pop(get_ident())
+        # A remote session's pools are on its server.
         return (
-            None
-            if self._agent.probing
-            else self._begin(Trigger.LISTING, session_config or internals.proto("ConfigProto")(), False)
+            None if session.sess_str else self._begin(Trigger.SESSION, internals.session_config(session), from_context)
         )
 
+    def _making_context(self, *_: Any) -> Creation | None:
+        return None if self.agent.probing else self._begin(Trigger.EAGER, internals.any_context().config, True)
+
+    def _listing(self, session_config: Any = None) -> Creation | None:
+        if self.agent.probing:
+            return None
+        return self._begin(Trigger.LISTING, session_config or internals.proto("ConfigProto")(), False)
+
     def _begin(self, trigger: Trigger, config: Any, from_context: bool) -> Creation | None:
-        site = self._agent.sites.here()
+        site = self.sites.here()
         asked = {Role.INTRA: config.intra_op_parallelism_threads, Role.INTER: config.inter_op_parallelism_threads}
         explicit = {
             role: (from_context and self._settings.through_api.get(role))
@@ -107,7 +116,7 @@ class Pools:
         listed = [(pool.num_threads, pool.global_name) for pool in config.session_inter_op_thread_pool]
         requests = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
         key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, requests))
-        if self._inherited or key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
+        if self._made_by_parent or key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
             return None
         self._seen.add(key)
         has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
@@ -123,7 +132,7 @@ class Pools:
             if self.started_at is None:
                 self.started_at, self.first_config = creation.site, copy(creation.config)
                 values = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
-                self._agent.writer.event("thread-variables", values=values)
+                self.writer.event("thread-variables", values=values)
             self._measure(creation)
             for pool in creation.plan.new:
                 self._record_pool(pool, creation.trigger, creation.site)
@@ -178,8 +187,8 @@ class Pools:
             pool.thread_ids, threads = threads[-(pool.size or 1) :], threads[: -(pool.size or 1)]
 
     def _probe(self, pool: PoolState) -> None:
-        with self._agent.unobserved():
-            size = self._agent.attempt(_AREA, measure_intra_op_pool)
+        with self.agent.unobserved():
+            size = self.attempt(measure_intra_op_pool)
         if size is not None:
             pool.size, pool.measured = size, True
 
@@ -188,7 +197,7 @@ class Pools:
         if pool.shared_as:
             self._model.shared[pool.shared_as] = pool
         request = pool.request if pool.seen_made else None
-        self._agent.writer.event(
+        self.writer.event(
             "pool",
             number=pool.number,
             pool=pool.kind,
@@ -197,7 +206,7 @@ class Pools:
             requested=request and request.size,
             source=request.source if request else SetBy.DEFAULT if pool.seen_made else SetBy.UNKNOWN,
             trigger=trigger if pool.seen_made else None,
-            stack=self._agent.stack(site if pool.seen_made else ()),
+            stack=self.stack(site if pool.seen_made else ()),
             thread_ids=pool.thread_ids,
             cpus=usable_cpus(),
         )
@@ -206,12 +215,12 @@ class Pools:
         variable, request = self._settings.from_variable(use.role), use.request
         if request is not None and request.source == SetBy.CONFIG:
             request = request._replace(site=creation.site)
-        self._agent.writer.event(
+        self.writer.event(
             "pool-use",
             role=use.role,
             pool=use.pool and use.pool.number,
             trigger=creation.trigger,
-            stack=self._agent.stack(creation.site),
+            stack=self.stack(creation.site),
             wish=self._settings.describe(request),
             overridden=self._settings.describe(variable if request and request.source != SetBy.ENVIRONMENT else None),
             per_session_threads=creation.config.use_per_session_threads,

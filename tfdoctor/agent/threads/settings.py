@@ -6,11 +6,12 @@ import os
 from typing import Any, NamedTuple
 
 from ...recording.variables import INTER_VARIABLE, INTRA_VARIABLE
-from ...recording.vocabulary import Role, SetBy
+from ...recording.vocabulary import Area, Role, SetBy
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..core.environment import Environment
+from ..core.environment import VARIABLE_SET, Environment
+from ..core.observer import Observer
 
 VARIABLES = {Role.INTRA: INTRA_VARIABLE, Role.INTER: INTER_VARIABLE}
 MAX_SETTINGS = 50
@@ -23,20 +24,27 @@ class ThreadRequestState(NamedTuple):
     site: Frames
 
 
-class ThreadSettings:
-    def __init__(self, agent: Agent, environment: Environment) -> None:
-        self._agent = agent
-        self._environment = environment
+class ThreadSettings(Observer):
+    area = Area.THREADS
+    inherited = ("through_api",)
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._environment = agent.get(Environment)
         self._recorded = 0
         self.through_api: dict[Role, ThreadRequestState] = {}
-        for role, point in ((Role.INTRA, internals.SET_INTRA_THREADS), (Role.INTER, internals.SET_INTER_THREADS)):
-            agent.hooks.around(point, lambda _, size, role=role: (role, size), self._set)
-        environment.listen(tuple(VARIABLES.values()), self._variable_set)
 
-    def catch_up(self, context: Any) -> None:
-        for role, size in zip((Role.INTRA, Role.INTER), internals.requested_threads(context)):
-            if size:
-                self.through_api[role] = _through_api(role, size, ())
+    def start(self) -> None:
+        self.hook(internals.SET_INTRA_THREADS, lambda _, size: (Role.INTRA, size), self._set)
+        self.hook(internals.SET_INTER_THREADS, lambda _, size: (Role.INTER, size), self._set)
+        self.subscribe(VARIABLE_SET, self._variable_set)
+
+    def catch_up(self) -> None:
+        context = internals.eager_context()
+        if context is not None:
+            for role, size in zip((Role.INTRA, Role.INTER), internals.requested_threads(context)):
+                if size:
+                    self.through_api[role] = _through_api(role, size, ())
 
     def from_variable(self, role: Role) -> ThreadRequestState | None:
         name = VARIABLES[role]
@@ -58,24 +66,25 @@ class ThreadSettings:
             "source": request.source,
             "text": request.text,
             "size": request.size,
-            "stack": self._agent.stack(request.site),
+            "stack": self.stack(request.site),
         }
 
     def _set(self, setting: tuple[Role, Any], _: None) -> None:
         role, size = setting
         self.through_api.pop(role, None)
         if size:
-            self.through_api[role] = _through_api(role, size, self._agent.sites.here())
+            self.through_api[role] = _through_api(role, size, self.sites.here())
         self._record(role, self.through_api.get(role))
 
     def _variable_set(self, name: str) -> None:
-        role = Role.INTRA if name == VARIABLES[Role.INTRA] else Role.INTER
-        self._record(role, self.from_variable(role))
+        for role, variable in VARIABLES.items():
+            if name == variable:
+                self._record(role, self.from_variable(role))
 
     def _record(self, role: Role, request: ThreadRequestState | None) -> None:
         self._recorded += 1
         if request is not None and self._recorded <= MAX_SETTINGS:
-            self._agent.writer.event("thread-setting", role=role, wish=self.describe(request))
+            self.writer.event("thread-setting", role=role, wish=self.describe(request))
 
 
 def _through_api(role: Role, size: int, site: Frames) -> ThreadRequestState:

@@ -1,0 +1,41 @@
+"""The events that say which process a stream belongs to."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import sys
+
+from ...recording.variables import BEHAVIOUR_VARIABLES
+from ...recording.writer import Writer
+
+
+def record_start(writer: Writer, forked: bool) -> None:
+    writer.event(
+        "process-started",
+        pid=os.getpid(),
+        parent_pid=os.getppid(),
+        host=platform.node(),
+        python=sys.executable,
+        python_version=platform.python_version(),
+        forked=forked,
+    )
+
+
+def record_setup(writer: Writer) -> None:
+    loaded = {name: vars(sys.modules[name.lower()]) for name in ("Keras", "NumPy") if sys.modules.get(name.lower())}
+    writer.event(
+        "setup",
+        versions={name: str(names["__version__"]) for name, names in loaded.items() if "__version__" in names},
+        variables={name: os.environ[name] for name in BEHAVIOUR_VARIABLES if name in os.environ},
+    )
+
+
+def record_task(writer: Writer) -> None:
+    try:
+        task = json.loads(os.environ["TF_CONFIG"])["task"]
+        name = f"{task['type']}:{task.get('index', 0)}"
+    except (ValueError, LookupError, TypeError):
+        return
+    writer.event("task", name=name)
