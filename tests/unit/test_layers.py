@@ -20,6 +20,7 @@ FOR_WRITERS = (
     "protos",
     "secrets",
     "settings",
+    "shares",
     "stream_files",
     "variables",
     "vocabulary",

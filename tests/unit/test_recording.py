@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 import shutil
 from itertools import pairwise
 
@@ -13,11 +14,13 @@ from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording import layout, stream_files
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.pipelines import Pipeline
-from tfdoctor.recording.events.process import Steps
+from tfdoctor.recording.events.process import Fault, Steps
+from tfdoctor.recording.events.sessions import SessionSite
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Manifest, Recording, UnusableInput
 from tfdoctor.recording.reader import read_launch
 from tfdoctor.recording.stream_files import StreamFiles
+from tfdoctor.recording.vocabulary import Area
 from tfdoctor.recording.writer import SourceFrame, Writer
 from tfdoctor.reporter.formats import render
 from tfdoctor.reporter.style import Style
@@ -84,6 +87,26 @@ def test_a_call_site_is_stored_once_however_many_events_refer_to_it(folder):
     assert next(folder.glob("*.events")).read_text().count("learn(x)") == 1
     pipelines, stack = read_launch(folder).streams[0].all(Pipeline), (Frame("/job/a.py", 3, "step", "learn(x)"),)
     assert [(one.stack, one.stages[0].stack, one.stages[1].stack) for one in pipelines] == [(stack, stack, ())] * 50
+
+
+FLOODS = {
+    "events": lambda writer: writer.event("placement-skipped", reason="x" * 9_000),
+    "counters": lambda writer: writer.series("graph", (), ("run", "ops", "run_seconds"), 200, graph=1),
+    "call sites": lambda writer: writer.stack((SourceFrame(os.urandom(4_500).hex(), 1, "", ""),)),
+}
+
+
+@pytest.mark.parametrize("flood", FLOODS)
+def test_an_area_that_fills_its_share_leaves_the_others_theirs(folder, flood):
+    files = StreamFiles(str(folder), areas=tuple(Area))
+    for _ in range(500):
+        FLOODS[flood](Writer(files, Area.PLACEMENT))
+    for number in range(100):
+        Writer(files, Area.SESSIONS).counters("session-site", ("opened",), site=number).opened = 3
+    (stream,) = read_launch(folder).streams
+    assert [site.opened for site in stream.all(SessionSite)] == [3] * 100
+    assert ([fault.area for fault in stream.all(Fault)], stream.gap) == ([Area.PLACEMENT], None)
+    assert next(folder.glob("*.events")).stat().st_size <= layout.EVENTS_BYTES
 
 
 def test_a_stream_is_bounded_and_says_when_it_overflowed(folder):

@@ -23,7 +23,7 @@ def blind_spot(recording: Recording, areas: Collection[Area]) -> str | None:
     for launch in recording.launches:
         for stream in (*launch.streams, launch.watcher):
             for fault in stream.all(Fault):
-                if fault.area in areas:
+                if fault.area in (*areas, Area.PROCESS):
                     return fault.reason
         for stream in launch.streams:
             if stream.gap:

@@ -15,9 +15,11 @@ from json import dumps
 from os import close, urandom, write
 from os import open as open_descriptor
 from time import time
-from typing import Any, Callable
+from typing import Any, Callable, Collection
 
 from . import layout
+from .shares import Shares
+from .vocabulary import Area
 
 # Bound at import, because the script may replace what the modules hold.
 _map_file = mmap.mmap
@@ -31,9 +33,15 @@ def encode_event(kind: str, fields: dict[str, object]) -> bytes:
 
 
 class StreamFiles:
-    """The files are made when they are first needed, and then `on_open` is called."""
+    """The files are made when they are first needed, and then `on_open` is called. `areas` share their space."""
 
-    def __init__(self, folder: str, name: str = "", on_open: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self,
+        folder: str,
+        name: str = "",
+        on_open: Callable[[], None] | None = None,
+        areas: Collection[Area] = (Area.PROCESS,),
+    ) -> None:
         self.lock = RLock()
         # The number under which each call site has been stored.
         self.call_sites: dict[object, int] = {}
@@ -42,7 +50,9 @@ class StreamFiles:
         self._space: Any = None
         self._header: Any = None
         self._next_cell = layout.FIRST_FREE_CELL
-        self._bytes_written = 0
+        self._event_bytes = Shares(layout.EVENTS_BYTES, areas)
+        self._cells = Shares(layout.CELLS - layout.FIRST_FREE_CELL, areas)
+        self._full: set[Area] = set()
         self._torn = False
         self._view_types: dict[type, Any] = {}
         self._detached = False
@@ -74,17 +84,16 @@ class StreamFiles:
                 self._on_open()
             if failure:
                 reason = getattr(failure, "strerror", None) or str(failure)
-                self.append(encode_event("counters-unmapped", {"reason": reason}))
+                self.append(Area.PROCESS, encode_event("counters-unmapped", {"reason": reason}))
 
-    def append(self, line: bytes) -> bool:
+    def append(self, area: Area, line: bytes) -> bool:
         """Add one event. Returns whether it was written."""
         if self._detached:
             return False
         self.open()
-        if self._bytes_written + len(line) > layout.EVENTS_BYTES:
-            self._lose(errno.EFBIG)
+        if not self._event_bytes.take(area, len(line)):
+            self._overflow(area)
             return False
-        self._bytes_written += len(line)
         try:
             # After a write that failed halfway, the next event must begin on a new line.
             self._write(layout.EVENTS, os.O_WRONLY | os.O_APPEND, b"\n" + line if self._torn else line)
@@ -95,16 +104,16 @@ class StreamFiles:
         self._torn = False
         return True
 
-    def reserve(self, cells: int) -> int | None:
+    def reserve(self, area: Area, cells: int) -> int | None:
         """The first of this many unused cells, or None if there is no room."""
         if self._detached:
             return None
         self.open()
         with self.lock:
-            first = self._next_cell
-            if first + cells > layout.CELLS:
-                self._lose(errno.EFBIG)
+            if not self._cells.take(area, cells):
+                self._overflow(area)
                 return None
+            first = self._next_cell
             self._next_cell = first + cells
             return first
 
@@ -150,6 +159,15 @@ class StreamFiles:
                 rest = rest[write(descriptor, rest) :]
         finally:
             close(descriptor)
+
+    def _overflow(self, area: Area) -> None:
+        if area == Area.PROCESS:
+            # Faults are written in this area, so there is no room for one. The whole stream is incomplete.
+            self._lose(errno.EFBIG)
+        elif area not in self._full:
+            self._full.add(area)
+            reason = f"the recording is incomplete: its share for {area} is full"
+            self.append(Area.PROCESS, encode_event("fault", {"area": area, "reason": reason}))
 
     def _lose(self, reason: int) -> None:
         self._header[layout.LOST_CELL] += 1

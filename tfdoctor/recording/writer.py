@@ -10,6 +10,7 @@ from typing import NamedTuple, Sequence
 from . import layout
 from .counters import Counters, Series, counters_type, unrecorded
 from .stream_files import StreamFiles, encode_event
+from .vocabulary import Area
 
 _site_numbers = itertools.count(1)
 
@@ -22,17 +23,19 @@ class SourceFrame(NamedTuple):
 
 
 class Writer:
-    def __init__(self, files: StreamFiles) -> None:
+    def __init__(self, files: StreamFiles, area: Area = Area.PROCESS) -> None:
+        """What it writes is taken from the share of `area`."""
         self.files = files
+        self._area = area
 
     def event(self, kind: str, **fields: object) -> None:
         # First, so that the event's time comes after the stream's start.
         self.files.open()
-        self.files.append(encode_event(kind, fields))
+        self.files.append(self._area, encode_event(kind, fields))
 
     def counters(self, kind: str, names: tuple[str, ...], **fields: object) -> Counters:
         """Write an event whose fields `names` are counters, all starting at 0. The reader gets their last values."""
-        cell = self.files.reserve(len(names))
+        cell = self.files.reserve(self._area, len(names))
         if cell is None:
             return unrecorded(names)
         self.event(kind, counters={"cell": cell, "names": names}, **fields)
@@ -49,7 +52,7 @@ class Writer:
     ) -> tuple[Counters, Series]:
         """Write an event that has counters, and whose field `points` is a series of at most `rows` rows."""
         size = 1 + rows * len(columns)
-        cell = self.files.reserve(size)
+        cell = self.files.reserve(self._area, size)
         if cell is None:
             return unrecorded(names), Series((ctypes.c_double * size)(), len(columns), spacing)
         counters = self.counters(kind, names, series={"cell": cell, "names": columns}, **fields)
@@ -65,7 +68,7 @@ class Writer:
             if frames not in files.call_sites:
                 number = next(_site_numbers)
                 fields = {"number": number, "frames": [frame._asdict() for frame in frames]}
-                if not files.append(encode_event(layout.CALL_SITE, fields)):
+                if not files.append(self._area, encode_event(layout.CALL_SITE, fields)):
                     return []
                 files.call_sites[frames] = number
         return {layout.CALL_SITE: files.call_sites[frames]}

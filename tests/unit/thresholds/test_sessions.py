@@ -98,5 +98,9 @@ def test_a_fault_makes_only_the_checks_that_need_its_area_unknown():
     assert answer.status("graph-growth") == "passed"
 
 
+def test_a_fault_in_the_agents_core_makes_every_check_that_needs_the_agent_unknown():
+    assert judge(SITE, Fault(area="process", reason="broke")).unknown["graph-growth"] == "broke"
+
+
 def test_without_sessions_the_rules_do_not_apply():
     assert judge().status("session-leak") == "not-applicable"

@@ -32,7 +32,7 @@ class Agent:
         self.imports = imports
         self.hooks = Hooks(imports, self.fault)
         self.sites = CallSites(start_folder)
-        self.files = StreamFiles(settings.folder, on_open=self._record_start)
+        self.files = self._new_files()
         # For the rare paths that make records. Hot paths take no lock, so threads may lose a few counts.
         self.lock = RLock()
         # TensorFlow was imported before the agent started, as in a notebook.
@@ -52,7 +52,7 @@ class Agent:
             os.register_at_fork(after_in_child=self._enter_child)
 
     def writer_for(self, area: Area) -> Writer:
-        return Writer(self.files)
+        return Writer(self.files, area)
 
     def start(self, kind: type[Observer]) -> None:
         """Make and start an observer, unless that has been tried. A failure is a fault of its area."""
@@ -143,6 +143,9 @@ class Agent:
     def _writer(self) -> Writer:
         return self.writer_for(Area.PROCESS)
 
+    def _new_files(self) -> StreamFiles:
+        return StreamFiles(self.settings.folder, on_open=self._record_start, areas=tuple(Area))
+
     def _record_start(self) -> None:
         identity.record_start(self._writer, self.forked)
         # A forked child repeats what its parent had already found.
@@ -172,7 +175,7 @@ class Agent:
         # Nothing of the parent's is freed. That would close a descriptor whose number the child may have reused,
         # or end a TensorFlow context whose threads the child does not have.
         self._parents_state += [self.files, *(dict(vars(observer)) for observer in self._observers.values())]
-        self.files = StreamFiles(self.settings.folder, on_open=self._record_start)
+        self.files = self._new_files()
         self.lock = RLock()
         self.forked = True
         for observer in self._observers.values():
