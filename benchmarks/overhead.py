@@ -93,7 +93,14 @@ def row(workload: str, name: str, pairs: int, blocks: int) -> list[str]:
     except (StopIteration, BrokenPipeError):
         return [workload, name, "the loop fails under it"]
     step, ratio, sums, cores = map(statistics.median, zip(*results, strict=True))
-    return [workload, name, f"{step * 1e6:,.0f} us", f"{ratio:.3f}", f"{sums:.3f}", f"{cores:.1%}" * (name in OUTSIDE)]
+    return [
+        workload,
+        name,
+        f"{step * 1e6:,.0f} us",
+        f"{ratio:.3f}",
+        f"{sums:.3f}",
+        f"{cores:.1%}" if name in OUTSIDE else "",
+    ]
 
 
 def main() -> None:

@@ -13,11 +13,15 @@ from ..recording.model import Launch, Recording, UnusableInput
 from ..reporter.style import Style
 from .output import Output
 
+# About as fast as a person reads new findings.
 POLL_SECONDS = 1.0
-# Looking is spaced out so as to take no more than this share of a core.
+# The recording is read so seldom that this takes no more than this share of a core.
 MAX_LOAD = 0.02
-# A finding must stand for this long. One of a trend must stand for as long again as it took to appear.
+# One slow reading, as on a busy machine, must not put off the next for minutes.
+MAX_COUNTED_SECONDS = 1.0
+# A finding is printed once it has lasted this long, since a half-written record can make one for a moment.
 STEADY_SECONDS = 1.0
+# A trend may still level off. It must last as long as it took to appear, within these limits.
 TREND_SECONDS = (3.0, 60.0)
 
 
@@ -44,8 +48,13 @@ class LiveReport:
                 if is_due:
                     self._deliver(report)
         now = time.monotonic()
-        waits = [max(POLL_SECONDS, min(now - began, 1) / MAX_LOAD)] * self._live
-        return min([*waits, *([] if self._due is None else [max(self._due - now, 0)])], default=None)
+        waits = []
+        if self._live:
+            spent = min(now - began, MAX_COUNTED_SECONDS)
+            waits.append(max(POLL_SECONDS, spent / MAX_LOAD))
+        if self._due is not None:
+            waits.append(max(self._due - now, 0))
+        return min(waits, default=None)
 
     def _print_certain(self, report: Report, now: float) -> None:
         from ..reporter.as_text import render_finding

@@ -1,4 +1,4 @@
-"""The closing answer of each form of `tfdoctor threads`."""
+"""The recommendations that end the report of each form of `tfdoctor threads`."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def data_limit_lines(cores: int) -> list[str]:
     ]
 
 
-def thread_advice(recording: Recording) -> Iterator[Advice]:
+def closing_advice(recording: Recording) -> Iterator[Advice]:
     if found := recording.probed(Subject.TUNE):
         yield from _after_tuning(found.all(Trial))
     elif (found := recording.probed(Subject.PID)) and (live := found.last(LiveProcess)):

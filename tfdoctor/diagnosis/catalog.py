@@ -38,6 +38,8 @@ class Rule:
     subjects: tuple[Subject, ...] = (Subject.RUN,)
     # It judges a trend, which may yet level off while the program runs.
     is_trend: bool = False
+    # It is about the install and not the program. This sets the type of issue in a ticket.
+    is_about_install: bool = False
     # How it judges a log. By default, each known message that belongs to it is a finding.
     check_log: Callable[[Recording], Iterable[Finding]] | None = None
 

@@ -7,7 +7,7 @@ from ..recording.events.process import TensorflowLoaded, UncaughtError
 from ..recording.model import Launch, Recording
 from ..recording.schema import is_strict
 from ..recording.vocabulary import Subject
-from .advice import thread_advice
+from .advice import closing_advice
 from .analysis.symptoms import known_findings
 from .blind_spots import blind_spot, why_nothing_was_recorded
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
@@ -20,46 +20,47 @@ from .units import place
 
 
 def diagnose(recording: Recording, settings: Settings = DEFAULTS) -> Report:
-    subjects = recording.subjects
-    if len(subjects) > 1:
-        order = sorted(subjects, key=lambda subject: (subject != Subject.RUN, subject != Subject.ENV, subject))
-        parts = [[launch for launch in recording.launches if launch.manifest.subject == subject] for subject in order]
-        merged = merge([diagnose(Recording(launches), settings) for launches in parts])
-        merged.findings.sort(key=_worst_first)
-        return merged
-    rules = (
-        _log_rules()
-        if Subject.LOGS in subjects
-        else [one for one in all_rules().values() if subjects & set(one.subjects)]
-    )
+    if len(recording.subjects) > 1:
+        return _diagnose_each_subject(recording, settings)
     nothing = why_nothing_was_recorded(recording)
-    results = [_apply(rule, recording, nothing) for rule in rules]
+    results = [_apply(rule, recording, nothing) for rule in _rules_for(recording)]
     findings = _roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
-    # Dropped only now, so that the symptoms of an ignored finding stay away with it.
+    # Dropped only now, so that the symptoms of an ignored finding are dropped with it.
     findings = [finding for finding in findings if finding.rule not in settings.ignore]
-    standing = {finding.rule for finding in findings}
+    reported = {finding.rule for finding in findings}
     checks = [
         Check(check.rule, "not-applicable", "another finding explains it")
-        if check.status == "found" and check.rule not in standing
+        if check.status == "found" and check.rule not in reported
         else check
         for _, check in results
         if check.rule not in settings.ignore
     ]
-    cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
-    probing = Subject.RUN not in subjects
-    tables = [
-        _tabulate(
-            maker, recording, featured=maker.name in cited or (probing and bool(subjects & set(maker.featured_by)))
-        )
-        for maker in all_tables()
-        if subjects & set(maker.subjects)
-    ]
     runs = [_summarise(launch) for launch in recording.launches]
-    advice = list(thread_advice(recording)) if probing else []
+    tables, advice = _tables(recording, findings), list(closing_advice(recording))
     return Report(runs, findings, checks, tables, nothing, advice, plots(recording))
 
 
-def _log_rules() -> list[Rule]:
+def _diagnose_each_subject(recording: Recording, settings: Settings) -> Report:
+    """A ticket holds what several commands found. The run comes first, and then the install."""
+    order = sorted(recording.subjects, key=lambda subject: (subject != Subject.RUN, subject != Subject.ENV, subject))
+    parts = [[launch for launch in recording.launches if launch.manifest.subject == subject] for subject in order]
+    merged = merge([diagnose(Recording(launches), settings) for launches in parts])
+    merged.findings.sort(key=_worst_first)
+    return merged
+
+
+def _tables(recording: Recording, findings: list[Finding]) -> list[Table]:
+    cited = {name for finding in findings if finding.severity != "note" for name in all_rules()[finding.rule].tables}
+    return [
+        _tabulate(maker, recording, featured=maker.name in cited or bool(recording.subjects & set(maker.featured_by)))
+        for maker in all_tables()
+        if recording.subjects & set(maker.subjects)
+    ]
+
+
+def _rules_for(recording: Recording) -> list[Rule]:
+    if Subject.LOGS not in recording.subjects:
+        return [rule for rule in all_rules().values() if recording.subjects & set(rule.subjects)]
     with_messages = {known.rule for known in MATTERS}
     return [
         replace(rule, check=rule.check_log or partial(known_findings, rule=name))
@@ -89,12 +90,10 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
     if Subject.LOGS in recording.subjects and check.status == "passed":
         # A log that is silent on a fault does not rule it out.
         return [], Check(rule.name, "not-applicable", "nothing in the log points to it")
-    if (
-        rule.needs
-        and Subject.RUN in recording.subjects
-        and (reason_unseen := nothing or blind_spot(recording, rule.needs))
-    ):
-        check = Check(rule.name, "unknown", reason_unseen)
+    if rule.needs and Subject.RUN in recording.subjects:
+        missing = nothing or blind_spot(recording, rule.needs)
+        if missing:
+            check = Check(rule.name, "unknown", missing)
     return [], check
 
 
@@ -111,7 +110,7 @@ def _roots(findings: list[Finding]) -> list[Finding]:
         if not causes:
             roots.append(finding)
         elif finding.evidence_key:
-            # The first that is itself no symptom.
+            # Prefer a cause that is not itself explained by another.
             cause = min(causes, key=lambda other: any(one.rule in other.explained_by for one in causes))
             labels = {fact.label for fact in cause.facts}
             cause.facts += [fact for fact in finding.facts if fact.label not in labels]
@@ -120,7 +119,7 @@ def _roots(findings: list[Finding]) -> list[Finding]:
 
 
 def _one_per_cause(findings: list[Finding]) -> list[Finding]:
-    """The same line in many graphs, processes or workers is one cause. The worst case speaks for it."""
+    """The same line in many graphs, processes or workers is one cause. The worst case is the one reported."""
     merged: dict[object, Finding] = {}
     for finding in sorted(findings, key=_worst_first):
         kept = merged.setdefault(finding.key, finding)

@@ -112,7 +112,7 @@ class _Followed:
             )
         else:
             cores = {group: (self._spent[group] - before[group]) / (now - self._cpu_sampled) for group in _GROUPS}
-            cores["other"] = 2 * cores["total"] - sum(cores.values())
+            cores["other"] = cores["total"] - cores["intra"] - cores["inter"] - cores["main"]
             for group, used in cores.items():
                 setattr(self._cpu[0], f"peak_{group}", max(getattr(self._cpu[0], f"peak_{group}"), used))
         self._cpu[1].add(now, *self._spent.values())

@@ -85,7 +85,8 @@ def _read_stream(folder: Path, name: str) -> Stream:
             event = None if fields is None else typed_event(_with_cells(fields, cells))
         except UNREADABLE:
             # An unfinished last line is a write in progress, not damage.
-            damaged += number < len(lines)
+            if number < len(lines):
+                damaged += 1
         else:
             if event:
                 events.append(event)

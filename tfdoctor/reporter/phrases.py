@@ -33,7 +33,8 @@ def verdict(report: Report) -> str:
     if report.nothing_recorded:
         return found or f"nothing was recorded: {report.nothing_recorded}"
     if not found and all(check.status == "not-applicable" for check in report.checks) and not _has_run(report):
-        return "nothing in the log is known to matter" * any(run.subject == Subject.LOGS for run in report.runs)
+        is_log = any(run.subject == Subject.LOGS for run in report.runs)
+        return "nothing in the log is known to matter" if is_log else ""
     tally = f"{count(statuses['passed'], 'check')} passed"
     if statuses["unknown"]:
         tally += f", {statuses['unknown']} unknown"

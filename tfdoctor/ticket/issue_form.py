@@ -1,6 +1,7 @@
 """The text to paste into TensorFlow's issue form, field by field."""
 
 from ..diagnosis.analysis.install import describe_system
+from ..diagnosis.catalog import all_rules
 from ..diagnosis.types import Report
 from ..recording.events.devices import TensorflowBuild
 from ..recording.events.install import Interpreter, Package
@@ -15,7 +16,6 @@ from ..reporter.style import Style
 MAX_LENGTH = 50_000
 _MAX_FIELD_LENGTH = 1_000
 _YOURS = "(for you to fill in)"
-_INSTALL_RULES = ("tensorflow-", "dependency-", "conflicting-", "gpu-not-visible")
 
 
 def issue_text(recording: Recording, report: Report) -> str:
@@ -63,15 +63,8 @@ def _fields(recording: Recording, report: Report) -> dict[str, str | None]:
 
 def _issue_type(report: Report) -> str:
     worst = next((finding for finding in report.findings if finding.severity != "note"), None)
-    failed = any(run.error for run in report.runs)
-    if failed and not (worst and worst.rule.startswith(_INSTALL_RULES)):
+    if worst and all_rules()[worst.rule].is_about_install:
+        return "Build/Install"
+    if any(run.error for run in report.runs) or (worst and worst.severity == "error"):
         return "Bug"
-    if worst is None:
-        return "Support"
-    return (
-        "Build/Install"
-        if worst.rule.startswith(_INSTALL_RULES)
-        else "Bug"
-        if worst.severity == "error"
-        else "Performance"
-    )
+    return "Performance" if worst else "Support"

@@ -75,8 +75,10 @@ class Masker:
         self._literals = None
 
     def host(self, name: str) -> str:
-        self.counts["host names"] += bool(name)
-        return name and self._hosts.setdefault(name, f"host-{len(self._hosts) + 1}")
+        if not name:
+            return name
+        self.counts["host names"] += 1
+        return self._hosts.setdefault(name, f"host-{len(self._hosts) + 1}")
 
     def secret(self) -> str:
         self.counts["secrets"] += 1

@@ -97,8 +97,8 @@ def _without_code(command: list[str]) -> list[str]:
     """Replace what follows the -c of a Python or a shell, but not that of the script itself."""
     words, among_options = list(command), False
     for index, word in enumerate(command):
-        if among_options and re.fullmatch("-[A-Za-z]*c", word):
-            words[index + 1 : index + 2] = ["<code>"] * (index + 1 < len(command))
+        if among_options and re.fullmatch("-[A-Za-z]*c", word) and index + 1 < len(command):
+            words[index + 1] = "<code>"
         if re.search(r"(^|[\\/])(python[\d.]*|(ba|z|da)?sh)(\.exe)?$", word):
             among_options = True
         elif word == "-m" or not (word.startswith("-") or command[index - 1] in ("-X", "-W")):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from _thread import get_ident
 from time import perf_counter
 from types import CodeType, FunctionType, MethodType
@@ -92,7 +93,8 @@ class Traces(Observer):
         counters.ops += len(concrete.graph.get_operations())
         self._functions.of_concrete.put(concrete, trace.record)
         variables = internals.captured_handles(concrete)
-        counters.new_models += bool(variables) and counters.traces > 1 and variables != trace.record.variables
+        if variables and counters.traces > 1 and variables != trace.record.variables:
+            counters.new_models += 1
         trace.record.variables = variables
 
     def _explain(self, record: FunctionRecord, function: Any, arguments: dict[str, Any], by_keyword: bool) -> None:
@@ -109,14 +111,15 @@ class Traces(Observer):
                 # An object that merely comes along is new each time too, so any other change outranks it.
                 record.causes[cause, path] += 1 if cause == Change.OBJECT else 2
                 values = record.values.setdefault((cause, path), [])
-                values += [value][: KEPT_VALUES - len(values)]
+                if len(values) < KEPT_VALUES:
+                    values.append(value)
         self._sampling.flush()
         counters = record.counters
         counters.retraces += 1
         if record.series is not None:
             record.series.add(counters.retraces, counters.calls)
         count = int(counters.retraces)
-        if count >= FIRST_REPORT and count & (count - 1) == 0:
+        if count >= FIRST_REPORT and math.log2(count).is_integer():
             cause, path = record.causes.most_common(1)[0][0]
             can_be_specified = cause == Change.SHAPE and not by_keyword
             self.writer.event(

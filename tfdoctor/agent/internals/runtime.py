@@ -50,7 +50,10 @@ def idle_threads(listing: bool, first: bool, first_session: bool, configured_siz
     """Threads that a call starts beside its pools. Before 2.4 each call also makes an XLA device."""
     if release() >= (2, 4):
         return 0
-    return (not listing) + (configured_size + 2 if first else first_session)
+    threads = 0 if listing else 1
+    if first:
+        return threads + configured_size + 2
+    return threads + 1 if first_session else threads
 
 
 def reads_at_import(variable: str, value: str) -> bool:

@@ -128,9 +128,11 @@ class Models(Observer):
         if state is not None and state.number and state.site.record:
             counters = state.site.record[0]
             counters.uses += uses
-            counters.revisited += state.number < state.site.models
-            counters.trained += trains and not state.trained
-            state.trained |= trains
+            if state.number < state.site.models:
+                counters.revisited += 1
+            if trains and not state.trained:
+                counters.trained += 1
+                state.trained = True
         self._busy.add(get_ident())
         return Use(model, state, is_first, None)
 
@@ -145,7 +147,8 @@ class Models(Observer):
             site.record = self.writer.series("model-site", _COUNTERS, _COLUMNS, rows=32, stack=self.stack(site.frames))
         counters, series = site.record
         counters.models = state.number = site.models = site.models + 1
-        counters.loaded += state.source is not None
+        if state.source is not None:
+            counters.loaded += 1
         counters.cleared = self._clears
         series.add(site.models, time(), _resident_bytes())
         if model is not None:

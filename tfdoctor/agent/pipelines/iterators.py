@@ -150,6 +150,7 @@ class Pipelines(Observer):
 
 def count_wait(counters: Counters, wait_seconds: float, step_seconds: float) -> None:
     counters.timed += 1
-    counters.slow += wait_seconds > SLOW_SECONDS
+    if wait_seconds > SLOW_SECONDS:
+        counters.slow += 1
     counters.wait_seconds += wait_seconds
     counters.step_seconds += step_seconds

@@ -39,7 +39,9 @@ class FedArray:
 
     def see(self, array: Any) -> None:
         self.feeds += 1
-        sample = (array.shape, array.flat[:: max(1, array.size // SAMPLED_ELEMENTS) | 1].tobytes())
+        # An odd stride, so that the samples do not all fall in one column.
+        stride = array.size // SAMPLED_ELEMENTS | 1
+        sample = (array.shape, array.flat[::stride].tobytes())
         if sample != self._sample:
             self._sample, self._checksum, self._confirmed = sample, None, False
             return
@@ -48,7 +50,8 @@ class FedArray:
             self._confirmed = previous == self._checksum
             self._next_check = self.feeds + self._interval
             self._interval *= 2
-        self.unchanged += self._confirmed
+        if self._confirmed:
+            self.unchanged += 1
 
 
 class Feeds(Observer):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from time import time
 from typing import Any
@@ -116,7 +117,8 @@ class Graphs(Observer):
         state.has_iterators = state.has_iterators or any("IteratorGetNext" in op.type for op in ops[known:])
         if first_run or len(ops) <= known:
             return []
-        state.counters.stages += added_variables
+        if added_variables:
+            state.counters.stages += 1
         return self._attribute(state, ops, known)
 
     def record_run(self, state: GraphState, growths: list[Growth], run: float, seconds: float) -> None:
@@ -139,7 +141,7 @@ class Graphs(Observer):
 
     def _attribute(self, state: GraphState, ops: list[Any], known: int) -> list[Growth]:
         added = len(ops) - known
-        indices = range(known, len(ops), -(-added // MAX_TRACED_OPS))
+        indices = range(known, len(ops), math.ceil(added / MAX_TRACED_OPS))
         types: dict[Frames, Counter[str]] = {}
         for index in indices:
             types.setdefault(self._site_of(state, ops[index], index), Counter())[ops[index].type] += 1

@@ -140,7 +140,8 @@ class Sessions(Observer):
             return None
         state.closed = True
         state.site.counters.open_now -= 1
-        state.site.counters.closed_by_script += not internals.is_closed_by_finalizer()
+        if not internals.is_closed_by_finalizer():
+            state.site.counters.closed_by_script += 1
         self.agent.publish(SESSION_CLOSING, session, state)
         return session, state, perf_counter()
 

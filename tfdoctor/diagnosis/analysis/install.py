@@ -117,7 +117,8 @@ def describe_system(found: Stream) -> dict[str, str | None]:
     cards = [f"{card.name}, {size(card.total_bytes)}" if card.total_bytes else f"{card.name}" for card in driver.cards]
     return {
         "OS": _join(machine.distribution, f"{machine.system} {machine.release}", machine.architecture, python.libc),
-        "runs in": _join("a container" * machine.container, "WSL" * machine.wsl) or "no container or WSL",
+        "runs in": _join("a container" if machine.container else None, "WSL" if machine.wsl else None)
+        or "no container or WSL",
         "CPU": _join(
             machine.cpu_name, f"{machine.cpu_count} CPUs", machine.memory_bytes and size(machine.memory_bytes)
         ),

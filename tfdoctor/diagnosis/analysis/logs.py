@@ -37,5 +37,6 @@ def logged_ops(recording: Recording) -> Iterator[tuple[LoggedOp, str | None]]:
             if registry and op.device.startswith("CPU") and not host_work(op.op_type, {}):
                 common = {"any", "float32"} & set(registry.gpu_dtypes(op.op_type))
                 has_kernel = registry.has_gpu_kernel(op.op_type)
-                obstacle = None if common or has_kernel is None else "no kernel" + " for this dtype" * has_kernel
+                if has_kernel is not None and not common:
+                    obstacle = "no kernel for this dtype" if has_kernel else "no kernel"
             yield op, obstacle

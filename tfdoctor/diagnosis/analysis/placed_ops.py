@@ -56,6 +56,7 @@ def _displacement(ops: PlacedOps) -> str:
 def placed_ops(process: Process) -> Iterator[Placed]:
     for unit in process.all(Placement):
         for ops in unit.ops:
-            yield Placed(ops, unit.kind_of_unit, unit.devices, unit.runs, unit.runs * ops.round_trip, unit.stack)
+            round_trips = unit.runs if ops.round_trip else 0
+            yield Placed(ops, unit.kind_of_unit, unit.devices, unit.runs, round_trips, unit.stack)
     for eager in process.all(EagerPlacement):
         yield Placed(eager.ops, UnitKind.EAGER, eager.devices, eager.runs, eager.round_trips)

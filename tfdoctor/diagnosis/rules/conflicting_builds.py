@@ -41,5 +41,6 @@ RULE = Rule(
     summary="two distributions own the tensorflow folder",
     explanation=EXPLANATION,
     check=check,
+    is_about_install=True,
     subjects=(Subject.RUN, Subject.ENV),
 )

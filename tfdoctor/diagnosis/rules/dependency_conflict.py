@@ -51,5 +51,6 @@ RULE = Rule(
     summary="an installed version is outside TensorFlow's range",
     explanation=EXPLANATION,
     check=check,
+    is_about_install=True,
     subjects=(Subject.RUN, Subject.ENV),
 )

@@ -104,5 +104,6 @@ RULE = Rule(
     check=check,
     check_log=check_log,
     needs=(Area.DEVICES,),
+    is_about_install=True,
     subjects=(Subject.RUN, Subject.DEVICES),
 )

@@ -35,7 +35,7 @@ def check(recording: Recording) -> Iterator[Finding]:
     require_sessions(recording)
     for totals in session_sites(recording):
         site = totals.site
-        allowed = MAX_RUNS_PER_SESSION + site.managed * MANAGER_RUNS
+        allowed = MAX_RUNS_PER_SESSION + (MANAGER_RUNS if site.managed else 0)
         if site.opened >= MIN_SESSIONS and 0 < totals.runs <= allowed * site.opened and not totals.piles_up:
             yield _finding(totals)
 

@@ -88,5 +88,6 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     check_log=check_log,
+    is_about_install=True,
     subjects=(Subject.RUN, Subject.ENV),
 )

@@ -29,9 +29,9 @@ def check(recording: Recording) -> Iterator[Finding]:
         return
     finding = findings[0] if findings else Finding("error", "", fix="")
     obstacle, releases = _wheels(python)
-    finding.title = f"TensorFlow is not installed for Python {python.version}" + (
-        ", and has no wheel for it" * bool(obstacle)
-    )
+    finding.title = f"TensorFlow is not installed for Python {python.version}"
+    if obstacle:
+        finding.title += ", and has no wheel for it"
     finding.facts = [Fact("python", python.executable), Fact("wheels", obstacle or releases)]
     finding.evidence["wheel_exists"] = not obstacle
     finding.fix = (
@@ -61,5 +61,6 @@ RULE = Rule(
     summary="TensorFlow is not installed for this interpreter",
     explanation=EXPLANATION,
     check=check,
+    is_about_install=True,
     subjects=(Subject.RUN, Subject.ENV),
 )

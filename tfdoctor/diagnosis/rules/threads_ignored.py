@@ -123,9 +123,9 @@ def _cure(role: Role, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> s
         return (
             "session_inter_op_thread_pool takes precedence, and a named pool keeps its first size; set the size there"
         )
-    own_pool = " (use_per_session_threads covers only the inter-op pool)" * bool(
-        use and use.per_session_threads and role == Role.INTRA
-    )
+    own_pool = ""
+    if use and use.per_session_threads and role == Role.INTRA:
+        own_pool = " (use_per_session_threads covers only the inter-op pool)"
     return (
         f"a pool is sized once for the whole process{own_pool}; make this setting before TensorFlow's first use, "
         f"or set {variable} before Python starts"

@@ -61,7 +61,7 @@ def _judge(process: Process, limit: int, use: CpuUse) -> Iterator[Finding]:
     yield Finding(
         "warning",
         f"the limit of {count(limit, 'thread')} held, but the process used {number(total / seconds)} cores",
-        fix=f"limit BLAS and OpenMP before Python starts{', and tf.data in the code' * has_pipeline}",
+        fix="limit BLAS and OpenMP before Python starts" + (", and tf.data in the code" if has_pipeline else ""),
         snippet=[limit_lines(limit)[1], *(data_limit_lines(limit) if has_pipeline else [])],
         evidence={
             "limit": limit,

@@ -32,6 +32,8 @@ MIN_EXCESS = 2
 MIN_BUSY_CORES = 0.1
 IDLE_POOL_SHARE = 0.05
 
+_AFFINITY, _QUOTA, _SLURM = "the affinity mask", "the cgroup quota", "SLURM's allocation"
+
 
 @dataclass(frozen=True)
 class _Worker:
@@ -70,14 +72,14 @@ def _threads(crowd: list[_Worker]) -> int:
 def _judge(launch: Launch, crowd: list[_Worker]) -> Iterator[Finding]:
     limits = launch.watcher.last(CpuLimits) or CpuLimits()
     affinity = len({cpu for worker in crowd for cpu in worker.pool.cpus})
-    bounds = {"the affinity mask": affinity, "the cgroup quota": limits.quota, "SLURM's allocation": limits.slurm}
+    bounds = {_AFFINITY: affinity, _QUOTA: limits.quota, _SLURM: limits.slurm}
     known = {name: cpus for name, cpus in bounds.items() if cpus}
     if not known:
         return
     bound = min(known, key=known.__getitem__)
     allowed, threads = known[bound], _threads(crowd)
     # Under a quota, even one thread too many is throttled.
-    if threads < max(MIN_RATIO * allowed, 2) or (threads - allowed < MIN_EXCESS and bound != "the cgroup quota"):
+    if threads < max(MIN_RATIO * allowed, 2) or (threads - allowed < MIN_EXCESS and bound != _QUOTA):
         return
     share = max(1, int(allowed / len(crowd)))
     who = (
@@ -91,7 +93,7 @@ def _judge(launch: Launch, crowd: list[_Worker]) -> Iterator[Finding]:
         fix=f"give {'each process' if len(crowd) > 1 else 'it'} {count(share, 'thread')}, in code or before it starts",
         snippet=limit_lines(share),
         evidence={"threads": threads, "workers": len(crowd), "allowed_cpus": allowed, "limited_by": bound},
-        facts=[Fact("quota", f"{limits.quota_file}, which TensorFlow does not read")] * (bound == "the cgroup quota"),
+        facts=[Fact("quota", f"{limits.quota_file}, which TensorFlow does not read")] if bound == _QUOTA else [],
         processes=[worker.process.id for worker in crowd],
     )
 

@@ -54,8 +54,10 @@ def _brief(rows: list[Row]) -> list[Row]:
 
 def _caption(recording: Recording) -> str:
     (log,) = recording.watched(LogRead)
-    dropped = f" {count(log.dropped, 'message')} of further kinds could not be kept." * bool(log.dropped)
-    return f"{count(log.lines, 'line')} read. The program's own output is passed over.{dropped}"
+    caption = f"{count(log.lines, 'line')} read. The program's own output is passed over."
+    if log.dropped:
+        caption += f" {count(log.dropped, 'message')} of further kinds could not be kept."
+    return caption
 
 
 MESSAGES = TableMaker(

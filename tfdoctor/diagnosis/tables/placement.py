@@ -44,8 +44,10 @@ def _placement(recording: Recording) -> Iterator[Row]:
 
 def _caption(recording: Recording) -> str:
     reasons = dict.fromkeys(skip.reason for _, skip in recording.each(PlacementSkipped))
-    summed = ["Nodes are summed over the graphs and traces that were captured."] * recording.has(Placement)
-    return " ".join([*summed, *(f"Incomplete: {reason}." for reason in reasons)])
+    sentences = [f"Incomplete: {reason}." for reason in reasons]
+    if recording.has(Placement):
+        sentences.insert(0, "Nodes are summed over the graphs and traces that were captured.")
+    return " ".join(sentences)
 
 
 def _transfers(recording: Recording) -> Iterator[Row]:

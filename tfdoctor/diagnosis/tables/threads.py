@@ -57,7 +57,7 @@ def _cpu_time(recording: Recording) -> Iterator[Row]:
             continue
         first, last = use.points[0], use.points[-1]
         spent = {group: getattr(last, group) - getattr(first, group) for group in ("intra", "inter", "main", "total")}
-        spent["other"] = max(2 * spent["total"] - sum(spent.values()), 0)
+        spent["other"] = max(spent["total"] - spent["intra"] - spent["inter"] - spent["main"], 0)
         for group, label in _GROUPS.items():
             known = use.by_thread or group == "total"
             yield {
@@ -97,9 +97,11 @@ def _live_threads(recording: Recording) -> Iterator[Row]:
 def _live_caption(recording: Recording) -> str:
     (live,) = recording.watched(LiveProcess)
     threads = count(sum(group.count for group in live.groups), "thread")
-    named = " tf_Compute is all the inter-op pools together." * any(one.name == "tf_Compute" for one in live.groups)
     used = f"{count(live.cores, 'core')} over {number(live.seconds)} s"
-    return f"{live.name} {live.pid} has {threads}, and used {used}.{named}"
+    caption = f"{live.name} {live.pid} has {threads}, and used {used}."
+    if any(group.name == "tf_Compute" for group in live.groups):
+        caption += " tf_Compute is all the inter-op pools together."
+    return caption
 
 
 def _trials(recording: Recording) -> Iterator[Row]:
