@@ -8,6 +8,9 @@ from typing import Any
 
 from .loaded import module
 
+# Once this has been imported, `release` works.
+VERSION_MODULE = "tensorflow.python.framework.versions"
+
 
 def version(tensorflow: Any) -> str:
     return str(getattr(tensorflow, "__version__", None) or module("framework.versions").__version__)

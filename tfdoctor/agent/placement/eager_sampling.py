@@ -1,4 +1,13 @@
-"""Chooses the eager ops to look at: the first few of each type, then ever fewer. This is the hottest path."""
+"""Chooses the eager ops to measure: the first few of each type, then fewer and fewer. This is the hottest path.
+
+Ops are skipped at two levels. The hook keeps, for each op type, a number of calls to skip. That still costs a
+Python call for each op, so after many familiar ops most calls bypass the hook too.
+
+For this, TensorFlow's function is replaced by a "switch": an `itertools.cycle` over STRIDE - 1 copies of the original
+function and one of the hook. Python finds `__call__` on an object's class. Normally it is the hook. To bypass,
+it is set to `property(next)`. Looking it up then takes the next function from the cycle, and Python calls that one.
+`property`, `next` and `cycle` are all written in C, so a bypassed op runs no Python code of tfdoctor's.
+"""
 
 from __future__ import annotations
 
@@ -12,94 +21,106 @@ from ..core.hooks import disguised
 from ..core.imports import ImportWatcher, drop_own_frame
 from ..core.sampling import STRIDE
 
-# Each type's gap between samples grows with its count, up to this. A prime avoids beating with loops.
+# The gap between two samples of one type grows up to this. It is a prime, so that it follows no loop's period.
 MAX_GAP = 1021
-# After this many ops with nothing new among them, all but one in STRIDE go past Python altogether.
-QUIET_OPS = 4_000
-# That ends once the samples come this far apart, since the ops are then slow or few.
+# After this many ops with no new type among them, the program is in a loop, and the bypass begins.
+FAMILIAR_OPS = 4_000
+# The bypass ends when two samples are this far apart, since the ops are then slow or few.
 IDLE_SECONDS = 0.5
+# Each traced function is a type of its own, so the types must be bounded.
 _MAX_TYPES = 6_000
+_FOR_EVER = 1 << 60
 
 
 class EagerSampling:
     def __init__(self, imports: ImportWatcher) -> None:
         self._imports = imports
-        # For each op type: how many more calls pass unseen, how many were granted, and the calls accounted for.
-        self._left: dict[Hashable, int] = {}
-        self._granted: dict[Hashable, int] = {}
-        self._totals: dict[Hashable, int] = {}
-        self._owed: dict[Hashable, int] = {}
+        # For each op type: the calls that the hook will still skip, and what that number was at the last sample.
+        self._skip: dict[Hashable, int] = {}
+        self._gap: dict[Hashable, int] = {}
+        # For each op type: the calls counted so far, and skipped calls that the next sample is to count.
+        self._counted: dict[Hashable, int] = {}
+        self._uncounted: dict[Hashable, int] = {}
         self._switches: list[tuple[Any, Callable[..., Any]]] = []
-        self._weight = 1
-        self._quiet = 0
+        # How many calls each call of the hook stands for: 1, or STRIDE during the bypass.
+        self._stride = 1
+        self._familiar = 0
         self._sample_time = 0.0
 
-    def wrap(self, original: Callable[..., Any], look: Callable[..., Any], position: int | None) -> Callable[..., Any]:
-        """`position` is that of the op type among the arguments, where it does not depend on the version."""
-        left = self._left
-        # Until the version is known, every call gets a look.
+    def wrap(
+        self, original: Callable[..., Any], sample: Callable[..., Any], position: int | None
+    ) -> Callable[..., Any]:
+        """A function that calls `sample` for the ops to measure, and `original` for the others.
+
+        `position` is that of the op type among the arguments, or None if it depends on TensorFlow's version.
+        """
+        skip = self._skip
+        # Until the version is known, argument 0 is no known type, so every call is sampled.
         index = position or 0
 
-        def settle(_: object) -> None:
+        def find_position(_: object) -> None:
             nonlocal index
             index = position or internals.eager_op_position()
 
         def hook(*args: Any) -> Any:
             try:
                 op_type = args[index]
-                remaining = left.get(op_type)
+                remaining = skip.get(op_type)
                 if remaining:
-                    left[op_type] = remaining - 1
+                    skip[op_type] = remaining - 1
                     return original(*args)
-                return look(*args)
+                return sample(*args)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
 
-        self._imports.after("tensorflow.python.framework.versions", settle)
-        watched = disguised(hook, original)
-        # Calling this object calls `watched`, or else whatever comes next in the cycle, with no Python in between.
-        switch = type("Switch", (itertools.cycle,), {"__call__": staticmethod(watched)})
-        self._switches.append((switch, watched))
-        return functools.wraps(original)(switch([original] * (STRIDE - 1) + [watched]))
+        self._imports.after(internals.VERSION_MODULE, find_position)
+        hooked = disguised(hook, original)
+        switch_type = type("Switch", (itertools.cycle,), {"__call__": staticmethod(hooked)})
+        self._switches.append((switch_type, hooked))
+        return functools.wraps(original)(switch_type([original] * (STRIDE - 1) + [hooked]))
 
     def ignore(self, op_type: Hashable) -> None:
-        if len(self._left) < _MAX_TYPES:
-            self._left[op_type] = 1 << 60
+        if len(self._skip) < _MAX_TYPES:
+            self._skip[op_type] = _FOR_EVER
 
     def advance(self, op_type: Hashable, thinning: int | None) -> int:
-        """Set the type's next gap to its count over `thinning`, and return the calls that this look stands for."""
-        now, known = perf_counter(), op_type in self._totals
-        if not known:
-            self._quiet = 0
-        if self._weight > 1 and (not known or now - self._sample_time > IDLE_SECONDS):
-            self.sample_next_ops()
-        calls = (self._granted.get(op_type, 0) + 1) * self._weight + self._owed.pop(op_type, 0)
-        total = self._totals[op_type] = self._totals.get(op_type, 0) + calls
-        gap = min(total // thinning, MAX_GAP) // self._weight if thinning else 0
-        self._granted[op_type] = self._left[op_type] = gap
-        self._quiet = self._quiet + calls if thinning and now - self._sample_time < IDLE_SECONDS else 0
+        """After a sample: return the calls that it stands for, and set the type's next gap.
+
+        The gap is the type's count divided by `thinning`. With None, the type's next call is sampled too.
+        """
+        now, is_new = perf_counter(), op_type not in self._counted
+        is_idle = now - self._sample_time >= IDLE_SECONDS
         self._sample_time = now
-        if self._quiet >= QUIET_OPS and self._weight == 1:
-            self._reweigh(STRIDE)
+        if is_new:
+            self._familiar = 0
+        if self._stride > 1 and (is_new or is_idle):
+            self.sample_next_ops()
+        calls = (self._gap.get(op_type, 0) + 1) * self._stride + self._uncounted.pop(op_type, 0)
+        total = self._counted[op_type] = self._counted.get(op_type, 0) + calls
+        gap = min(total // thinning, MAX_GAP) // self._stride if thinning else 0
+        self._gap[op_type] = self._skip[op_type] = gap
+        self._familiar = self._familiar + calls if thinning and not is_idle else 0
+        if self._familiar >= FAMILIAR_OPS and self._stride == 1:
+            self._set_stride(STRIDE)
         return calls
 
     def sample_next_ops(self) -> None:
-        """Something is new, so count every op again."""
-        self._quiet = 0
-        self._reweigh(1)
-
-    def _reweigh(self, weight: int) -> None:
-        for op_type, granted in list(self._granted.items()):
-            passed = (granted - self._left.get(op_type, 0)) * self._weight
-            self._owed[op_type] = self._owed.get(op_type, 0) + passed
-            self._granted[op_type] = self._left[op_type] = 0
-        if weight != self._weight:
-            self._weight = weight
-            for switch, watched in self._switches:
-                switch.__call__ = staticmethod(watched) if weight == 1 else property(next)
+        """Something is new, so end the bypass and sample the next op of every type."""
+        self._familiar = 0
+        self._set_stride(1)
 
     def reset(self) -> None:
         self.sample_next_ops()
-        for table in (self._left, self._granted, self._totals, self._owed):
+        for table in (self._skip, self._gap, self._counted, self._uncounted):
             table.clear()
+
+    def _set_stride(self, stride: int) -> None:
+        for op_type, gap in list(self._gap.items()):
+            skipped = (gap - self._skip.get(op_type, 0)) * self._stride
+            self._uncounted[op_type] = self._uncounted.get(op_type, 0) + skipped
+            self._gap[op_type] = self._skip[op_type] = 0
+        if stride != self._stride:
+            self._stride = stride
+            for switch_type, hooked in self._switches:
+                switch_type.__call__ = staticmethod(hooked) if stride == 1 else property(next)
