@@ -12,6 +12,8 @@ from os import close, listdir, read, readlink, write
 from os import open as open_descriptor
 from time import sleep
 
+from .pool_sizes import Counted
+
 PROC = "/proc"
 _TAG = b"tfdoctor-count"
 # Newer TensorFlow names some pools, from inside each thread as it starts.
@@ -28,8 +30,7 @@ class NewThreads:
         self._before = set(listdir(f"{PROC}/self/task"))
         _rename(self._thread, _TAG)
 
-    def finish(self, expected: int | None) -> tuple[list[int], list[int]]:
-        """The new pool threads in order of creation, and those among them that are named as inter-op."""
+    def finish(self, expected: int | None) -> Counted:
         _rename(self._thread, self._name)
         new = sorted(set(listdir(f"{PROC}/self/task")) - self._before, key=self._age)
         names = _names(new)
@@ -43,7 +44,8 @@ class NewThreads:
             with suppress(OSError):
                 if _name_of(thread) == _TAG:
                     _rename(thread, self._name)
-        return _pool_threads(names), [int(thread) for thread, name in names.items() if name.startswith(b"tf_Compute")]
+        named = [int(thread) for thread, name in names.items() if name.startswith(b"tf_Compute")]
+        return Counted(_pool_threads(names), named)
 
     def _age(self, thread: str) -> tuple[bool, int]:
         # Ids wrap around.

@@ -19,6 +19,7 @@ from ..sessions.lifecycle import SESSION_OPENING
 from .intra_probe import measure_intra_op_pool
 from .new_threads import NewThreads
 from .pool_model import Plan, PoolModel, PoolState, Use, usable_cpus
+from .pool_sizes import expected_threads, measure_sizes
 from .settings import ThreadRequestState, ThreadSettings
 
 MAX_DISTINCT_CALLS = 100
@@ -152,39 +153,17 @@ class Pools(Observer):
             self._turn.release()
 
     def _measure(self, creation: Creation) -> None:
-        """A count of new threads that agrees with the prediction confirms it. Otherwise each is measured."""
         pools = creation.plan.new
-        intra = pools[0] if pools and pools[0].kind == PoolKind.INTRA_OP else None
-        others = [pool for pool in pools if pool is not intra]
-        first_session = any(pool.kind == PoolKind.SESSION_INTER_OP for pool in others)
-
-        def expected() -> int:
-            configured = creation.config.intra_op_parallelism_threads or len(usable_cpus())
-            idle = internals.idle_threads(
-                creation.trigger == Trigger.LISTING, intra is not None, first_session, configured
-            )
-            return idle + sum(pool.size or 0 for pool in pools)
-
-        threads, named = creation.new_threads.finish(expected()) if creation.new_threads else ([], [])
-        agrees = creation.new_threads is not None and len(threads) == expected()
-        if intra is not None:
-            intra.measured = agrees
-            if not agrees and self._model.has_one_intra_pool:
-                self._probe(intra)
-        if len(others) == 1 and not agrees and creation.new_threads is not None:
-            if named and (intra is None or intra.measured):
-                others[0].size, others[0].measured = len(named), True
-            elif intra is not None and len(threads) == expected() - (intra.size or 0):
-                others[0].measured = True
-        if intra is not None and creation.new_threads is not None and len(threads) < expected():
-            # Something that is not observed, such as a server, had made it already.
-            intra.seen_made = False
-        agrees = creation.new_threads is not None and len(threads) == expected()
-        if intra is not None and intra.seen_made:
-            intra.thread_ids = threads[: intra.size]
-        for pool in reversed(others):
-            pool.measured |= agrees
-            pool.thread_ids, threads = threads[-(pool.size or 1) :], threads[: -(pool.size or 1)]
+        kinds = {pool.kind for pool in pools}
+        idle = internals.idle_threads(
+            listing=creation.trigger == Trigger.LISTING,
+            first=PoolKind.INTRA_OP in kinds,
+            first_session=PoolKind.SESSION_INTER_OP in kinds,
+            configured_size=creation.config.intra_op_parallelism_threads or len(usable_cpus()),
+        )
+        counted = creation.new_threads.finish(expected_threads(pools, idle)) if creation.new_threads else None
+        # With a pool for each device, the probe would measure a new pool of its own.
+        measure_sizes(pools, idle, counted, self._probe if self._model.has_one_intra_pool else lambda _: None)
 
     def _probe(self, pool: PoolState) -> None:
         with self.agent.unobserved():
