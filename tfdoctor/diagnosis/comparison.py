@@ -7,7 +7,7 @@ from ..recording.events.functions import TracedFunction
 from ..recording.events.sessions import Graph
 from ..recording.model import Recording
 from ..recording.vocabulary import Subject
-from .analysis.steps import main_steps
+from .analysis.steps import steady_step_seconds
 from .engine import diagnose
 from .settings import DEFAULTS, Settings
 from .types import Advice, Finding, Report, Row, Table
@@ -66,12 +66,6 @@ def _finding_changes(old: Report, new: Report) -> Iterator[Row]:
             }
 
 
-def _step_seconds(recording: Recording) -> float | None:
-    counted = [steps for process in recording.processes if (steps := main_steps(process))]
-    steady = max(counted, key=lambda steps: steps.count).steady_time() if counted else None
-    return steady[0] if steady else None
-
-
 def _run_seconds(recording: Recording) -> float | None:
     manifests = [launch.manifest for launch in recording.launches if launch.manifest.subject == Subject.RUN]
     return max((manifest.ended - manifest.started for manifest in manifests if manifest.ended), default=None)
@@ -94,7 +88,7 @@ def _gpu_peak(recording: Recording) -> float | None:
 
 
 _MEASURES = (
-    ("step_seconds", "step time", duration, _step_seconds),
+    ("step_seconds", "step time", duration, steady_step_seconds),
     ("run_seconds", "whole run", duration, _run_seconds),
     ("graph_ops", "ops in graphs", number, _graph_ops),
     ("traced_ops", "ops built by tracing", number, _traced_ops),

@@ -20,11 +20,14 @@ from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
 from ..recording.vocabulary import PoolKind
 from .target import Target
 
+# Each setting is tried this often, so that one disturbed run does not decide its median.
 ROUNDS = 3
-# A trial is stopped once it has shown this many steps over this long.
-ENOUGH_STEPS = 20
+# A trial is stopped once it has shown steady steps for this long.
 ENOUGH_SECONDS = 3.0
+# With fewer points in the series of steps, the windows of `steady_time` would hold one step each.
+MIN_POINTS = 10
 _POLL_SECONDS = 0.25
+# How long a stopped trial gets to exit by itself.
 _GRACE_SECONDS = 3
 
 
@@ -111,5 +114,5 @@ def _read(folder: Path) -> Recording:
 
 
 def _steps(recording: Recording) -> Steps | None:
-    counted = [steps for _, steps in recording.each(Steps) if steps.count >= ENOUGH_STEPS and len(steps.points) > 10]
-    return max(counted, key=lambda steps: steps.count, default=None)
+    steps = Steps.most_frequent(steps for _, steps in recording.each(Steps))
+    return steps if steps and len(steps.points) > MIN_POINTS else None

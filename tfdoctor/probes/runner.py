@@ -22,8 +22,9 @@ DEFAULT_TIMEOUT_SECONDS = 120.0
 TIMEOUT_VARIABLE = "TFDOCTOR_PROBE_TIMEOUT"
 _OUTPUT_BYTES = 20_000
 
-# The package gets a private name and no place on sys.path, as in the agent. The probe's own imports come
-# before the current folder is searched, and _exit skips a teardown that takes half a second.
+# The package gets a private name and no place on sys.path. The agent's sitecustomize does the same, and cannot share
+# the code, since nothing can be imported before it has run. The probe's own imports ignore the current folder.
+# _exit skips a teardown that takes half a second.
 _BOOTSTRAP = """
 import os, sys
 root, folder, name, *arguments = sys.argv[1:]

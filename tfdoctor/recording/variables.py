@@ -47,3 +47,8 @@ PLACE_VARIABLES = (
     "CONDA_PREFIX",
 )
 RECORDED_VARIABLES = (*BEHAVIOUR_VARIABLES, *THREAD_VARIABLES, *PLACE_VARIABLES)
+
+
+def is_on(value: object) -> bool:
+    """As TensorFlow reads TF_USE_LEGACY_KERAS."""
+    return value in ("1", "true", "True")

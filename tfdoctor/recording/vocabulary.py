@@ -2,6 +2,9 @@
 
 from enum import Enum
 
+# If a file of the user's has one of these names, importing TensorFlow would run that file.
+VITAL_MODULES = ("tensorflow", "keras", "numpy")
+
 
 class Term(str, Enum):
     """A constant that is written, compared and printed as its plain value."""

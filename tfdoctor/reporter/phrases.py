@@ -9,6 +9,7 @@ from typing import Any
 
 from ..diagnosis.types import SEVERITIES, Finding, Location, Report, Row, RunSummary, Table
 from ..diagnosis.units import count, duration, listing, number, place, size
+from ..recording.source_files import Origin, origin_of
 from ..recording.vocabulary import Subject
 from .style import BARS, Style
 
@@ -106,7 +107,9 @@ def blamed(finding: Finding) -> str | None:
 def ambiguous_file(finding: Finding) -> str | None:
     """The full path, where the bare name would not tell the user which file is meant."""
     location = finding.location
-    if location and (PureWindowsPath(location.file).stem.startswith("__") or "-packages" in location.file):
+    if location and (
+        PureWindowsPath(location.file).stem.startswith("__") or origin_of(location.file) is not Origin.USER
+    ):
         return location.file
     return None
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import linecache
 import os
-import re
 import sys
 from typing import Iterable, Iterator, Pattern, Tuple
 
 from ...recording.layout import MAX_SOURCE_LENGTH
+from ...recording.source_files import MAX_FRAMES, Origin, origin_of
 from ...recording.writer import SourceFrame
 from .. import internals
 
@@ -16,17 +16,10 @@ Position = Tuple[str, int, str]
 # The user's frames, innermost first.
 Frames = Tuple[Position, ...]
 
-# Enough to tell callers of one helper apart, and to show how a line was reached.
-MAX_FRAMES = 4
 _MAX_FILES = 10_000
 
-_USER, _LIBRARY, _MACHINERY, _GENERATED = range(4)
-_INSTALLED = re.compile(r"[\\/](?:site|dist)-packages[\\/]([^\\/]+)")
-_FRAMEWORK = re.compile(r"[\\/](?:tensorflow(?:_core|_estimator)?[\\/]python|(?:tf_)?keras[\\/]src)[\\/]")
-_MACHINERY_PACKAGES = re.compile(
-    r"(tensorflow(_core|_estimator)?|(tf_)?keras|numpy|absl|six\.py|wrapt|optree"
-    r"|IPython|ipykernel.*|tornado|traitlets|_pytest|pytest|pluggy)$"
-)
+# Plain names, because looking up a member of an enum is slow, and is done here for each frame.
+_USER, _LIBRARY, _MACHINERY, _GENERATED = Origin.USER, Origin.LIBRARY, Origin.MACHINERY, Origin.GENERATED
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -34,13 +27,13 @@ class CallSites:
     def __init__(self, start_folder: str) -> None:
         # Before Python 3.9 the script's own file name is relative to where it started.
         self._start_folder = start_folder
-        self._kinds: dict[str, int] = {}
+        self._kinds: dict[str, Origin] = {}
         self._launchers = tuple(os.path.join(sys.prefix, name, "") for name in ("bin", "Scripts"))
 
     def here(self) -> Frames:
         """The user's frames on the current stack."""
         positions = list(self._walk())
-        if any(self._kind(file) == _GENERATED for file, _, _ in positions):
+        if any(self._kind(file) is _GENERATED for file, _, _ in positions):
             positions = internals.mapped_frames()
         return self.select(positions)
 
@@ -50,21 +43,21 @@ class CallSites:
         library: list[Position] = []
         for position in positions:
             kind = self._kind(position[0])
-            if kind == _USER:
+            if kind is _USER:
                 user.append(position)
                 if len(user) == MAX_FRAMES:
                     break
-            elif kind == _LIBRARY:
+            elif kind is _LIBRARY:
                 library.append(position)
         return tuple(user or library[:MAX_FRAMES])
 
     def is_machinery(self, file: str) -> bool:
-        return self._kind(file) == _MACHINERY
+        return self._kind(file) is _MACHINERY
 
     def passes_through(self, files: Pattern[str]) -> bool:
         """Whether one of these library files lies between here and the user's line."""
         for file, _, _ in self._walk():
-            if self._kind(file) == _USER:
+            if self._kind(file) is _USER:
                 break
             if files.search(file):
                 return True
@@ -88,7 +81,7 @@ class CallSites:
                 return
             frame = frame.f_back
 
-    def _kind(self, file: str) -> int:
+    def _kind(self, file: str) -> Origin:
         kind = self._kinds.get(file)
         if kind is None:
             if len(self._kinds) >= _MAX_FILES:
@@ -96,18 +89,14 @@ class CallSites:
             kind = self._kinds[file] = self._classify(file)
         return kind
 
-    def _classify(self, file: str) -> int:
-        if "__autograph_generated_file" in file:
-            return _GENERATED
-        if file.startswith((internals.OWN_FOLDER, "<frozen", "<decorator", "<embedded")) or _FRAMEWORK.search(file):
+    def _classify(self, file: str) -> Origin:
+        if file.startswith(internals.OWN_FOLDER):
             return _MACHINERY
-        installed = _INSTALLED.search(file)
-        if installed:
-            return _MACHINERY if _MACHINERY_PACKAGES.match(installed.group(1)) else _LIBRARY
-        if file.startswith((_STANDARD_LIBRARY, *self._launchers)):
+        origin = origin_of(file)
+        if origin is _USER and file.startswith((_STANDARD_LIBRARY, *self._launchers)):
             return _MACHINERY
         # "<string>" is the program only under `python -c`; otherwise some library generated it.
-        return _LIBRARY if file == "<string>" else _USER
+        return _LIBRARY if file == "<string>" else origin
 
 
 def _cell_name(file: str) -> str | None:

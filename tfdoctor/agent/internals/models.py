@@ -6,6 +6,8 @@ import re
 import sys
 from typing import Any
 
+from ...recording.variables import is_on
+
 KERAS_FILES = re.compile(r"keras[\\/]")
 # Under these, a call of a model only works out shapes.
 KERAS_BUILDERS = re.compile(r"(operation|functional|sequential|network|core|saving_\w+|save\w*|load)\.py$")
@@ -33,4 +35,4 @@ def keras_is_chosen(tensorflow: Any, variable: str, value: str) -> bool:
     loader = vars(tensorflow).get("keras")
     chosen = "tensorflow.keras" in sys.modules or bool(loader and vars(loader).get("_tfll_initialized", True))
     is_keras_3 = "keras.src.backend.config" in sys.modules
-    return chosen and is_keras_3 and "tf_keras" not in sys.modules and value in ("1", "true", "True")
+    return chosen and is_keras_3 and "tf_keras" not in sys.modules and is_on(value)

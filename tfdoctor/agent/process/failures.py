@@ -9,6 +9,7 @@ import traceback
 from typing import Any
 
 from ...recording.secrets import secrets_in_environment
+from ...recording.variables import is_on
 from ...recording.vocabulary import Area, Moment
 from .. import internals
 from ..core.agent import Agent
@@ -87,6 +88,6 @@ class Failures(Observer):
             in_import=bool(importing),
             in_loading=any(_LOADING.search(file) for file, _, _ in positions),
             old_name=self.attempt(internals.old_name, error),
-            legacy_keras=os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True"),
+            legacy_keras=is_on(os.environ.get("TF_USE_LEGACY_KERAS")),
             first_on_path=os.path.abspath(sys.path[0] if sys.path else ""),
         )

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...recording.device_names import satisfies
 from ...recording.events.base import Stack
 from ...recording.events.placement import EagerPlacement, PlacedOps, Placement
 from ...recording.model import Process
 from ...recording.vocabulary import UnitKind
 from ..knowledge.kernel_registry import Registry
-
-
-def satisfies(device: str, requested: str) -> bool:
-    return requested in (device, device.partition(":")[0])
 
 
 @dataclass(frozen=True)

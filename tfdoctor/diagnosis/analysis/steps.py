@@ -1,13 +1,15 @@
-"""Which repeating unit is the step of a process."""
+"""A process's step, and how long it takes."""
 
 from ...recording.events.process import Steps
-from ...recording.model import Process
-
-# Fewer steps than this are no loop to speak of, and rates are then per second.
-MIN_STEPS = 20
+from ...recording.model import Process, Recording
 
 
 def main_steps(process: Process) -> Steps | None:
-    """The process's most frequent repeating unit, if it repeats enough to be one."""
-    steps = max(process.all(Steps), key=lambda steps: steps.count, default=None)
-    return steps if steps and steps.count >= MIN_STEPS and len(steps.points) > 1 else None
+    return Steps.most_frequent(process.all(Steps))
+
+
+def steady_step_seconds(recording: Recording) -> float | None:
+    """Of the process that made the most steps."""
+    steps = Steps.most_frequent(filter(None, map(main_steps, recording.processes)))
+    steady = steps.steady_time() if steps else None
+    return steady[0] if steady else None

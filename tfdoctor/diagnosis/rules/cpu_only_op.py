@@ -2,9 +2,10 @@ import re
 from collections.abc import Iterator
 
 from ...recording.events.placement import OpsUsed, PlacementSkipped
-from ...recording.events.process import OpFailure, UncaughtError
+from ...recording.events.process import OpFailure
 from ...recording.model import Process, Recording, Stream
 from ...recording.vocabulary import Area, Subject, UnitKind
+from ..analysis.failures import severity_of, without_repeats
 from ..analysis.gpu_memory import require_gpu
 from ..analysis.logs import logged_ops
 from ..analysis.placed_ops import Placed, placed_ops
@@ -115,17 +116,15 @@ def _on_host(process: Process, placed: Placed, registry: Registry) -> Finding:
 
 def _failures(process: Process, registry: Registry) -> Iterator[Finding]:
     failures = [failure for failure in process.all(OpFailure) if _NO_KERNEL.search(failure.message)]
-    # A session raises twice, and only the second error names the op.
-    for failure in {failure.stack[:1]: failure for failure in failures}.values():
+    for failure in without_repeats(failures):
         named = _OP_TYPE.search(failure.message)
         op_type = failure.op_type or (named and next(filter(None, named.groups())))
         if "enable soft placement" in failure.message and not re.search(
             r"Supported device types \[CPU\]", failure.message
         ):
             continue
-        uncaught = process.last(UncaughtError)
         yield Finding(
-            "error" if uncaught and uncaught.error == failure.error else "warning",
+            severity_of(process, failure),
             f"{op_type or 'an op'} was pinned to a GPU, but has no GPU kernel for its dtype",
             fix="create this op outside the tf.device scope, or turn on soft placement; it can only run on the CPU",
             stack=failure.op_stack or failure.stack,

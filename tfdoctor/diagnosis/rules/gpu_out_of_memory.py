@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
 from ...recording.events.devices import GpuReading
-from ...recording.events.process import OpFailure, UncaughtError
+from ...recording.events.process import OpFailure
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area, Moment
+from ..analysis.failures import severity_of, without_repeats
 from ..analysis.gpu_memory import describe_processes, require_gpu
 from ..catalog import Rule
 from ..knowledge import allocation_errors
@@ -33,8 +34,7 @@ CROWDED_SHARE = 0.25
 def check(recording: Recording) -> Iterator[Finding]:
     require_gpu(recording)
     for process in recording.processes:
-        # A session raises twice, and only the second error names the op.
-        for failure in {failure.stack[:1]: failure for failure in process.all(OpFailure)}.values():
+        for failure in without_repeats(process.all(OpFailure)):
             reading = _reading_at(process, failure)
             if _is_out_of_memory(failure.message, reading):
                 yield _finding(process, failure, reading)
@@ -71,9 +71,8 @@ def _finding(process: Process, failure: OpFailure, reading: GpuReading | None) -
     if others or reading.reason:
         facts.append(Fact("others", describe_processes(others) or f"unknown: {reading.reason}"))
     crowded = (held_by_others or 0) >= CROWDED_SHARE * (reading.card_total_bytes or float("inf"))
-    uncaught = process.last(UncaughtError)
     return Finding(
-        "error" if uncaught and uncaught.error == failure.error else "warning",
+        severity_of(process, failure),
         f"{reading.device} ran out of memory" + (", and other processes hold much of it" if crowded else ""),
         fix="stop the other processes, or choose another card with CUDA_VISIBLE_DEVICES"
         if crowded

@@ -4,6 +4,7 @@ from ...recording.events.base import Stack
 from ...recording.events.install import Variables
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ...recording.variables import is_on
 from ...recording.vocabulary import Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import Symptom, known_findings
@@ -29,7 +30,6 @@ The rule fires on the errors that only this mismatch gives, on that variable wit
 and on a Keras or `tf_keras` that does not fit the installed TensorFlow.
 """
 
-_ON = ("1", "true", "True")
 # Older releases do not read the variable.
 FIRST_WITH_FLAG = (2, 15)
 
@@ -53,7 +53,7 @@ def _of_install(install: Install, recording: Recording, known: list[Finding]) ->
     release, legacy = ".".join(map(str, install.release)), install.versions.get("tf-keras")
     failed = [error for _, error in recording.each(UncaughtError) if "keras" in error.message.lower()]
     flagged = any(error.legacy_keras for error in failed) or any(
-        variables.values.get("TF_USE_LEGACY_KERAS") in _ON for variables in recording.watched(Variables)
+        is_on(variables.values.get("TF_USE_LEGACY_KERAS")) for variables in recording.watched(Variables)
     )
     if Subject.ENV not in recording.subjects and not failed:
         return

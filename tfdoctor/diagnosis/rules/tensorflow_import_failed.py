@@ -4,7 +4,7 @@ from ...recording.events.devices import Machine
 from ...recording.events.install import ProbeFailed, Shadow
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
-from ...recording.vocabulary import Subject
+from ...recording.vocabulary import VITAL_MODULES, Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import Symptom, known_findings, symptoms
 from ..catalog import Rule
@@ -26,7 +26,6 @@ The finding names the cause where it knows one, and otherwise quotes the error. 
 with TensorFlow installed first, cures most of the rest.
 """
 
-_VITAL = ("tensorflow", "keras", "numpy")
 _NEW_ENVIRONMENT = "python -m venv tf-env && tf-env/bin/python -m pip install tensorflow"
 
 
@@ -35,7 +34,7 @@ def check(recording: Recording) -> Iterator[Finding]:
     install = Install(recording)
     errors = " ".join(error.message for _, error in recording.each(UncaughtError))
     for shadow in recording.watched(Shadow):
-        vital = shadow.module in _VITAL and (Subject.ENV in recording.subjects or f"'{shadow.module}" in errors)
+        vital = shadow.module in VITAL_MODULES and (Subject.ENV in recording.subjects or f"'{shadow.module}" in errors)
         if vital or failure:
             symptom = failure or next(iter(symptoms(recording)), None)
             title = f"your {file_name(shadow.file)} is imported in place of the real {shadow.module}"

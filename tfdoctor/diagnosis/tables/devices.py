@@ -12,9 +12,9 @@ from ...recording.events.devices import (
     TensorflowDevices,
     same_slot,
 )
-from ...recording.events.install import ProbeFailed
 from ...recording.model import Recording, Stream
 from ...recording.vocabulary import Subject
+from ..analysis.failures import failed_probes
 from ..analysis.gpu_memory import describe_processes
 from ..catalog import TableMaker
 from ..types import Row
@@ -65,10 +65,6 @@ def _row(device: TensorflowDevice | None, card: Card | None, driver: Driver | No
     }
 
 
-def _failures(recording: Recording) -> str:
-    return " ".join(f"The {one.probe} probe failed: {one.reason}." for one in _found(recording).all(ProbeFailed))
-
-
 def _cuda(recording: Recording) -> Iterator[Row]:
     found = _found(recording)
     build, driver = found.last(TensorflowBuild) or TensorflowBuild(), found.last(Driver) or Driver()
@@ -98,7 +94,7 @@ DEVICES = TableMaker(
     title="Devices",
     order=5,
     rows=_devices,
-    caption=_failures,
+    caption=failed_probes,
     subjects=(Subject.DEVICES,),
     featured_by=(Subject.DEVICES,),
     columns={

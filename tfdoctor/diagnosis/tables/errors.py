@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...recording.events.process import OpFailure, UncaughtError
 from ...recording.model import Recording
+from ..analysis.failures import without_repeats
 from ..catalog import TableMaker
 from ..types import Row
 
@@ -12,8 +13,8 @@ def _errors(recording: Recording) -> Iterator[Row]:
     for process in recording.processes:
         uncaught = process.last(UncaughtError)
         errors: list[OpFailure | UncaughtError] = [*process.all(OpFailure), *filter(None, [uncaught])]
-        # A session raises twice, and the error that ends the program may be one of these.
-        for error in {(one.error, one.stack[:1], one.message): one for one in errors}.values():
+        # The error that ended the program may also be among those that TensorFlow raised.
+        for error in without_repeats(errors, also_by=lambda one: (one.error, one.message)):
             yield {
                 "process": process.id,
                 "error": error.error,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...recording.events.install import ProbeFailed
 from ...recording.events.threads import CpuLimits, LiveProcess, NativePool, Pool, PoolUse, ThreadVariables, Trial
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Subject
+from ..analysis.failures import failed_probes
 from ..analysis.tuning import outcomes, winner
 from ..catalog import TableMaker
 from ..types import Row
@@ -44,10 +44,6 @@ def _pool_row(process: Process, pool: Pool) -> Row:
         "fixed_at": pool.stack[0] if pool.stack and from_script else None,
         "fixed_by": pool.trigger,
     }
-
-
-def _failures(recording: Recording) -> str:
-    return " ".join(f"The {one.probe} probe failed: {one.reason}." for one in recording.watched(ProbeFailed))
 
 
 def _cpu_time(recording: Recording) -> Iterator[Row]:
@@ -124,7 +120,7 @@ CPUS = TableMaker(
     title="CPUs",
     order=40,
     rows=_limits,
-    caption=lambda recording: _failures(recording) if recording.subjects == {Subject.THREADS} else "",
+    caption=lambda recording: failed_probes(recording) if recording.subjects == {Subject.THREADS} else "",
     subjects=(Subject.RUN, *_PROBES),
     featured_by=(Subject.THREADS, Subject.PID),
     columns={"limit": "limit", "cpus": "CPUs", "note": "note"},

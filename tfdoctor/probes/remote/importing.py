@@ -6,8 +6,9 @@ import os
 import sys
 from importlib.util import find_spec
 
+from ...recording.vocabulary import VITAL_MODULES
 from ...recording.writer import Writer
-from .install import VITAL_MODULES, shadows
+from .install import shadows
 from .loading import load_tensorflow
 
 _MODULES = {"numpy": "numpy", "protobuf": "google.protobuf", "keras": "keras", "ml-dtypes": "ml_dtypes", "h5py": "h5py"}

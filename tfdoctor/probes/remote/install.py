@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Iterator
 
+from ...recording.vocabulary import VITAL_MODULES
 from ...recording.writer import Writer
 from .build import Build
 
@@ -20,8 +21,6 @@ _RELEVANT = re.compile(
     r"tensor(flow|board|rt).*|tf-.*|(intel|nvidia)-.*|keras.*|numpy|proto.*|jax(lib)?|torch|pyarrow|scipy|pandas|pip"
 )
 _OWNS_FOLDER = re.compile(r"^(\.\./)?tensorflow[\\/]__init__\.py\b", re.M)
-# With one of these shadowed, importing TensorFlow would run the user's file.
-VITAL_MODULES = ("tensorflow", "keras", "numpy")
 _OFTEN_SHADOWED = ("random", "code", "token", "queue", "logging", "json", "copy", "email", "string", "platform", "h5py")
 
 

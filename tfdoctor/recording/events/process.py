@@ -1,5 +1,6 @@
 """Events about a process as a whole."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
 
@@ -80,6 +81,10 @@ class CountersUnmapped(Event, kw_only=True):
     reason: Message
 
 
+# Fewer steps than this are too few to call a loop, or to give a rate for each step.
+MIN_STEPS = 20
+
+
 class StepPoint(Struct):
     step: int
     time: float
@@ -93,6 +98,12 @@ class Steps(Event, kw_only=True):
     unit: StepUnit
     count: int = 0
     points: list[StepPoint] = []
+
+    @staticmethod
+    def most_frequent(units: Iterable["Steps"]) -> "Steps | None":
+        """The unit that counts as the program's step, if any repeats often enough."""
+        steps = max(units, key=lambda steps: steps.count, default=None)
+        return steps if steps and steps.count >= MIN_STEPS and len(steps.points) > 1 else None
 
     def steady_time(self, windows: int = 5) -> tuple[float, float] | None:
         """The median step time over a few windows after the warm-up, and their median deviation from it."""
