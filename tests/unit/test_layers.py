@@ -23,6 +23,7 @@ FOR_WRITERS = (
     "shares",
     "source_files",
     "stream_files",
+    "thresholds",
     "variables",
     "vocabulary",
     "writer",

@@ -9,6 +9,7 @@ from time import perf_counter
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
+from ...recording.thresholds import RETRACES_FOR_DETAILS
 from ...recording.vocabulary import Area, Change
 from .. import internals
 from ..core.agent import Agent
@@ -19,8 +20,6 @@ from ..core.weak_state import WeakState
 from . import signatures
 from .records import FunctionRecord, Functions
 
-# The causes so far are written at this many retraces, and at each doubling of it.
-FIRST_REPORT = 4
 KEPT_VALUES = 4
 MAX_CAUSES = 200
 _MAX_WRAPPERS = 20
@@ -119,7 +118,8 @@ class Traces(Observer):
         if record.series is not None:
             record.series.add(counters.retraces, counters.calls)
         count = int(counters.retraces)
-        if count >= FIRST_REPORT and math.log2(count).is_integer():
+        # The commonest cause may change, so it is written again each time that the count has doubled.
+        if count >= RETRACES_FOR_DETAILS and math.log2(count).is_integer():
             cause, path = record.causes.most_common(1)[0][0]
             can_be_specified = cause == Change.SHAPE and not by_keyword
             self.writer.event(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Sequence
 
 from ...recording.counters import Counters, Series
+from ...recording.thresholds import COMPILATIONS_FOR_DETAILS
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
@@ -13,8 +14,6 @@ from .records import FunctionRecord
 
 MAX_SHAPES = 2_000
 MAX_FOLLOWED = 100
-# The shapes so far are written at this many compilations.
-REPORT_AT = 5
 
 
 class Shapes:
@@ -74,7 +73,7 @@ class XlaCompilations(Observer):
             return False
         shapes.counters.compilations += 1
         shapes.series.add(shapes.counters.compilations, shapes.counters.calls)
-        if shapes.counters.compilations == REPORT_AT:
+        if shapes.counters.compilations == COMPILATIONS_FOR_DETAILS:
             columns = [list(dict.fromkeys(column)) for column in zip(*shapes.seen)]
             name, values = max(zip(shapes.names, columns), key=lambda pair: len(pair[1]))
             self.writer.event(

@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any, Hashable
 
 from ...recording.counters import Counters
+from ...recording.thresholds import REBUILDS_FOR_DETAILS
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
@@ -20,8 +21,6 @@ from .stages import Stages, StageState
 MAX_PIPELINES = 150
 # Asking for an element that is ready takes a fraction of this.
 SLOW_SECONDS = 0.001
-# The stage that is built anew is written at this many rebuilds.
-REPORT_AT = 5
 # An iterator that gives only a few elements must be seen to its end.
 _MIN_SAMPLES = 8
 _COUNTERS = (
@@ -111,7 +110,7 @@ class Pipelines(Observer):
             stage.iterated = True
         if new and counters.iterators > 1:
             counters.rebuilt += 1
-            if counters.rebuilt == REPORT_AT:
+            if counters.rebuilt == REBUILDS_FOR_DETAILS:
                 self.writer.event("pipeline-rebuilt", number=number, stack=self.stack(new[0].site))
         return self._iterators.put(iterator, IteratorState(counters, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ...recording.thresholds import HEAVY_OP_WEIGHT, PYTHON_OP_WEIGHT
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
@@ -15,8 +16,6 @@ from ..core.weak_state import WeakState
 MAX_LISTED = 24
 # Each call of these builds one dataset, so two in a row are two stages.
 _REPEATABLE = ("map", "shuffle", "batch", "repeat", "take", "skip", "filter", "prefetch", "cache")
-# What a mapped function is likely to cost, against 1 for an ordinary op.
-_PYTHON_WEIGHT, _HEAVY_WEIGHT = 1_000, 100
 _HEAVY_OPS = re.compile("Decode|ReadFile|Parse|Resize|Dataset|FFT|Spectrogram|Conv|MatMul|ImageProjective")
 
 
@@ -97,4 +96,4 @@ def _name_by_class(dataset: Any) -> str:
 
 
 def _weight(op_type: str) -> int:
-    return _PYTHON_WEIGHT if "PyFunc" in op_type else _HEAVY_WEIGHT if _HEAVY_OPS.search(op_type) else 1
+    return PYTHON_OP_WEIGHT if "PyFunc" in op_type else HEAVY_OP_WEIGHT if _HEAVY_OPS.search(op_type) else 1

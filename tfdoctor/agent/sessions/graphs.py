@@ -9,6 +9,7 @@ from time import time
 from typing import Any
 
 from ...recording.counters import Counters, Series, unrecorded
+from ...recording.thresholds import ADDITIONS_FOR_DETAILS
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
@@ -22,8 +23,6 @@ MAX_LISTED_GRAPHS = 100
 MAX_GROWTH_RECORDS = 300
 MAX_SITES_PER_GRAPH = 2_000
 MAX_REQUESTS_PER_GRAPH = 1_000
-# A stack that added ops less often than this is set-up, and not worth an event.
-RECORD_FROM_TIMES = 3
 # Finding an op's line takes about 30 us, so a large addition is sampled.
 MAX_TRACED_OPS = 256
 
@@ -168,7 +167,7 @@ class Graphs(Observer):
         state.keeps_growing |= growth.counters.times > 1
         growth.counters.ops += ops
         growth.counters.last_run = state.counters.runs + 1
-        if growth.counters.times == RECORD_FROM_TIMES:
+        if growth.counters.times == ADDITIONS_FOR_DETAILS:
             self._record_growth(state, site, growth, types)
         return growth
 

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.pipelines import Pipeline, Stage
 from ...recording.events.placement import OpsUsed
 from ...recording.model import Process, Recording
+from ...recording.thresholds import HEAVY_OP_WEIGHT, PYTHON_OP_WEIGHT
 from ...recording.vocabulary import Area
 from ..analysis.pipelines import stage_names, wait_share
 from ..catalog import NotApplicable, Rule, Unknown
@@ -36,8 +37,6 @@ MIN_TOTAL_SECONDS = 0.3
 # One stall, such as a shuffle buffer filling, is no habit.
 MIN_SLOW_SHARE = 0.1
 MIN_WORK_SECONDS = 0.0003
-# A stage this heavy reads, decodes or calls Python.
-HEAVY_WEIGHT = 100
 _AUTOTUNE = "tf.data.AUTOTUNE"
 
 
@@ -107,10 +106,10 @@ def _culprit(stages: list[Stage]) -> tuple[Stage | None, str | None]:
     prefetches = any(stage.name.startswith("prefetch") for stage in stages[-4:])
     also = "" if prefetches else f", and end the pipeline with prefetch({_AUTOTUNE})"
     mapping = [stage for stage in own if stage.name in ("map", "interleave", "flat_map", "map_and_batch")]
-    heaviest = max(mapping, key=lambda stage: (min(stage.weight, 10 * HEAVY_WEIGHT), not stage.parallel), default=None)
+    heaviest = max(mapping, key=lambda stage: (min(stage.weight, PYTHON_OP_WEIGHT), not stage.parallel), default=None)
     serial = heaviest if heaviest and not heaviest.parallel else None
     generator = next((stage for stage in own if stage.name == "from_generator"), None)
-    if generator and (heaviest is None or heaviest.weight < HEAVY_WEIGHT):
+    if generator and (heaviest is None or heaviest.weight < HEAVY_OP_WEIGHT):
         return generator, f"a generator is serial; let it yield names, and load them in a parallel map{also}"
     if serial:
         change = "use interleave with" if serial.name == "flat_map" else f"give this {serial.name}"
