@@ -21,6 +21,7 @@ from ..recording.reader import UNREADABLE, LineDecoder
 from ..recording.vocabulary import Area, PoolKind, Role
 from ..recording.writer import Writer
 
+# Short enough to give a curve for a loop of one second. The interval grows as the run goes on.
 FIRST_INTERVAL_SECONDS = 0.04
 # A killed script's last memory figure should be recent.
 LONGEST_INTERVAL_SECONDS = 1.0
@@ -28,6 +29,7 @@ LONGEST_INTERVAL_SECONDS = 1.0
 CPU_INTERVAL_SECONDS = 0.25
 # Each of the two kinds of sampling is spaced out so as to take no more than this share of a core.
 MAX_LOAD = 0.003
+# The series of this many processes fit in the watcher's counters.
 MAX_PROCESSES = 128
 _GROUPS = ("total", "intra", "inter", "main")
 

@@ -16,6 +16,7 @@ from ..recording.events.process import ProcessStarted
 from ..recording.model import Manifest, UnusableInput
 from ..recording.reader import read_launch
 
+# About a day of trying fixes, in some tens of MB.
 KEPT_RUNS = 20
 # A process that began this long after an event merely reuses the pid in it.
 _PID_REUSE_SECONDS = 2.0

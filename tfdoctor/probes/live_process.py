@@ -12,6 +12,7 @@ from ..recording.model import UnusableInput
 from .cpus import cpu_seconds, read_cpu_limits, read_thread_variables, thread_seconds
 from .machine import read_text
 
+# A hundred of the kernel's ticks, which gives each thread's use to about 1%.
 WATCH_SECONDS = 1.0
 # Above the noise of the kernel's 10 ms ticks.
 BUSY_CORES = 0.05

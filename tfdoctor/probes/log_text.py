@@ -28,6 +28,7 @@ _PREFIX = (
 _HEADER = re.compile(
     r"(?:\d{4}-\d\d-\d\d [\d:.]+: )?\b[IWEF](?:\d{4} [\d:.]+ +\d+)? \S+\.cc:\d+\]|WARNING:|Traceback \("
 )
+# The lines from which a prefix is learnt.
 _SAMPLED_LINES = 400
 # A prefix is something that nearly every line has.
 _PREFIXED_SHARE = 0.8

@@ -17,12 +17,17 @@ from ..recording.vocabulary import LogLevel
 from .log_text import pieces
 from .tracebacks import user_frames
 
+# Kinds of message. A real log has some tens; this bounds the memory for one whose messages all differ.
 MAX_MESSAGES = 3_000
+# After this many different texts from one source line, its further messages are counted as one kind.
 MAX_VARIANTS = 16
+# About twice as many as TensorFlow has op types.
 MAX_OP_KINDS = 3_000
+# Enough to identify a message.
 MAX_TEXT_LENGTH = 400
 # Finding a message's line takes a search, so only this many get one.
 MAX_LOCATED = 300
+# TensorFlow's own lines are often longer than this. If nearly all are shorter, the log was re-wrapped.
 _WRAPPED_WIDTH = 125
 # Messages of one source that agree this far are repeats.
 _KEY_LENGTH = 64

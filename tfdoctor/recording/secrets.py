@@ -10,6 +10,7 @@ SECRET_NAME = (
     r"token(?!iz|s|_id|_type)|secret|passw(?:or)?d|passphrase|[_-]pass\b|[_-]pwd\b|credential|cookie|signature(?<!_signature)"
     r"|auth(?!or(?!iz))|(?:api|access|private|account|license|[_-])[_-]?key\b|\bkey(?==)|\bsig(?==)"
 )
+# A shorter value, such as "1" or "true", also stands in ordinary text, and masking it would spoil that.
 MIN_SECRET_LENGTH = 6
 
 

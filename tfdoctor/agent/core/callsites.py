@@ -16,6 +16,7 @@ Position = Tuple[str, int, str]
 # The user's frames, innermost first.
 Frames = Tuple[Position, ...]
 
+# Generated code can have a new file name each time, so the cache of files must be bounded.
 _MAX_FILES = 10_000
 
 # Plain names, because looking up a member of an enum is slow, and is done here for each frame.

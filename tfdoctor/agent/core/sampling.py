@@ -14,6 +14,7 @@ STEADY_AFTER = 200
 STRIDE = 61
 # A sample takes about 50 us. That is too little to matter in a step that is slower than this.
 FAST_SECONDS = 0.05
+# The loops are kept alive while they skip, so their number must be bounded.
 _MAX_SKIPPING = 256
 
 

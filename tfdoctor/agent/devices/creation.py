@@ -15,6 +15,7 @@ from ..sessions.lifecycle import SESSION_OPENED, SessionState
 # Listeners get the devices, and the ConfigProto that made them.
 DEVICES_CREATED = Signal(Area.DEVICES)
 
+# Each distinct list of devices is recorded. A program has one or two.
 MAX_RECORDED = 20
 
 

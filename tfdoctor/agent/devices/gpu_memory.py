@@ -20,6 +20,7 @@ from .driver_link import DriverLink
 
 # A session per item would otherwise fill the recording with readings that all say the same.
 MAX_OCCASIONS = 30
+# Short enough to give a curve for a run of one second. The spacing doubles whenever the series is full.
 FIRST_SPACING_SECONDS = 0.002
 # Asking the driver costs about a thousand times as much as asking the allocator.
 DRIVER_SPACING_SECONDS = 0.5

@@ -13,6 +13,7 @@ from ..core.observer import Observer
 from ..core.weak_state import WeakState
 from .signatures import Signature
 
+# Keras and tf.data trace tens of functions. This many still fit in the area's share of the recording.
 MAX_FUNCTIONS = 600
 _COUNTERS = ("calls", "traces", "retraces", "new_models", "ops", "trace_seconds", "first_trace_seconds")
 

@@ -7,8 +7,10 @@ from typing import Any, Dict, Iterator, NamedTuple
 
 from ...recording.vocabulary import Change
 
+# Describing the arguments must stay much cheaper than the trace, however large or deep they are.
 MAX_ITEMS = 32
 MAX_DEPTH = 4
+# Enough to recognise a value in a finding.
 MAX_VALUE_LENGTH = 40
 
 _ARRAY_PACKAGES = ("tensorflow", "numpy", "keras", "tf_keras")

@@ -20,8 +20,11 @@ from ..core.weak_state import WeakState
 from . import signatures
 from .records import FunctionRecord, Functions
 
+# Enough to show a pattern, such as 1, 2, 3, 4.
 KEPT_VALUES = 4
+# Each new key of a dict is a new argument, so a function's list of causes must be bounded.
 MAX_CAUSES = 200
+# Decorators can refer to each other in a circle.
 _MAX_WRAPPERS = 20
 
 

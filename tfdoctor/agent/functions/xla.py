@@ -12,7 +12,9 @@ from ..core.agent import Agent
 from ..core.observer import Observer
 from .records import FunctionRecord
 
+# Far more than the rule needs, and it bounds the memory for a function that never repeats a shape.
 MAX_SHAPES = 2_000
+# Calls of these functions are never skipped. Few programs have more than a handful.
 MAX_FOLLOWED = 100
 
 

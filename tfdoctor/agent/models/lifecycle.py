@@ -21,7 +21,9 @@ from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
 from .predictions import Prediction, Predictions
 
+# Few programs make models on more than ten lines. This many fit in the area's share of the recording.
 MAX_SITES = 200
+# Different models are counted up to this. The rule needs to know only that they are not all the same.
 MAX_DISTINCT = 100
 # A model that is called inside a trace runs an unknown number of times.
 TRACED_USES = 1_000

@@ -14,8 +14,9 @@ from ..core.observer import Observer
 from ..core.sampling import Sampling
 from ..core.steps import StepCounters
 
+# This only bounds the recording. Few programs call predict from more than ten lines.
 MAX_SITES = 200
-# Twice Keras's default batch.
+# A call is small up to this many rows, which is twice Keras's default batch.
 SMALL_ROWS = 64
 _COUNTERS = ("calls", "small_calls", "small_rows", "seconds", "overhead_seconds", "span_seconds")
 

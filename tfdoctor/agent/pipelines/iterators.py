@@ -18,10 +18,11 @@ from ..core.steps import StepCounter, StepCounters
 from ..core.weak_state import WeakState
 from .stages import Stages, StageState
 
+# This only bounds the recording. Few programs have more than ten pipelines.
 MAX_PIPELINES = 150
 # Asking for an element that is ready takes a fraction of this.
 SLOW_SECONDS = 0.001
-# An iterator that gives only a few elements must be seen to its end.
+# The first elements of each iterator are all sampled, so that a short one's end is seen.
 _MIN_SAMPLES = 8
 _COUNTERS = (
     "iterators",

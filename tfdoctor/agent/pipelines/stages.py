@@ -13,6 +13,7 @@ from ..core.callsites import Frames
 from ..core.observer import Observer
 from ..core.weak_state import WeakState
 
+# A pipeline that is extended in a loop has no limit on its stages. Only the last ones are listed.
 MAX_LISTED = 24
 # Each call of these builds one dataset, so two in a row are two stages.
 _REPEATABLE = ("map", "shuffle", "batch", "repeat", "take", "skip", "filter", "prefetch", "cache")

@@ -21,9 +21,13 @@ from .recorder import Placements
 # The gap between two samples of an op type is its count so far, divided by this.
 # With a GPU the gaps are smaller, because each sample is also a chance to read its memory.
 THINNING, THINNING_WITH_GPU = 4, 24
+# There is one for each op type, device and dtype. A large model has one or two hundred.
 MAX_RECORDS = 600
-# After an op that copied from a GPU, this many ops are looked at to see whether its result goes back.
+# After an op that copied from a GPU, this many ops are sampled to see whether its result goes back.
 FOLLOWED_OPS = 8
+# That is done only in its first runs. Otherwise a loop with such an op would never be skipped.
+MAX_FOLLOWED_RUNS = 1_000
+# Distinct names given to tf.device. Only a large cluster has more.
 MAX_SCOPES = 200
 
 
@@ -135,8 +139,7 @@ class EagerOps(Observer):
             self._on_host.update(
                 {internals.tensor_id(tensor): (from_gpu, calls) if from_gpu else origins[0] for tensor in outputs}
             )
-            # Following every time would keep a loop with such an op under a close look for good.
-            if from_gpu is not None and from_gpu.runs < 1000:
+            if from_gpu is not None and from_gpu.runs < MAX_FOLLOWED_RUNS:
                 self._following = FOLLOWED_OPS
                 self._sampling.sample_next_ops()
 

@@ -13,6 +13,7 @@ from ..devices.creation import DeviceCreation
 
 Attributes = Dict[str, List[str]]
 
+# About twice as many as TensorFlow has op types.
 MAX_USES = 3_000
 # One op's kernels take about a tenth as long to fetch as all of them.
 _SINGLE_LOOKUPS = 8

@@ -15,11 +15,12 @@ from ..core.observer import Observer
 from .op_usage import OpUsage, attributes_of
 from .partitions import Partitions
 
+# Capturing a graph takes time, and its groups of ops take room in the recording. These two bound both.
 MAX_UNITS = 100
 MAX_GROUPS = 4_000
 # A graph per item, or a trace per call, is placed alike each time.
 MAX_UNITS_PER_LINE = 6
-# Capturing copies the graph several times, constants included.
+# Capturing copies the graph several times, with its constants. These two bound the memory for that.
 MAX_CONSTANT_BYTES = 128 << 20
 MAX_OPS = 100_000
 _COUNTERS = ("runs",)

@@ -15,7 +15,7 @@ from .. import internals
 from ..core.agent import USING_AFTER_FORK, Agent
 from ..core.observer import Observer
 
-# Far above the descriptors that the script will be given, so that their numbers stay as they are bare.
+# A high number, so that the script's own files get the same descriptors as without tfdoctor.
 _DESCRIPTOR = 800
 _FATAL = ("SIGSEGV", "SIGABRT", "SIGILL", "SIGBUS", "SIGFPE")
 

@@ -16,7 +16,9 @@ from ..core.agent import Agent
 from ..core.observer import Observer
 from ..devices.gpu_memory import GpuMemory
 
+# Errors on different lines. A program that catches errors in a loop must not fill the recording.
 MAX_FAILURES = 30
+# Enough for the cause at the start and at the end of one of TensorFlow's messages.
 MAX_MESSAGE_LENGTH = 1500
 # These end every epoch and every queue.
 _ROUTINE = ("OutOfRangeError", "CancelledError")

@@ -11,6 +11,7 @@ from ..core.callsites import Frames
 from ..core.observer import Observer
 from ..core.steps import STEP_MEASURED
 
+# This only bounds the recording. Steps are run from a few lines, and eager ops from some tens.
 MAX_LINES = 300
 
 

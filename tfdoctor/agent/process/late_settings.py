@@ -30,8 +30,9 @@ _VARIABLES = {
     "TF_GPU_ALLOCATOR": Milestone.STARTED,
     "TF_GPU_THREAD_MODE": Milestone.STARTED,
 }
+# This only bounds the recording. There is one record for each setting and line.
 MAX_SETTINGS = 50
-# Unlike a helper such as git or nvidia-smi.
+# Commands that may start TensorFlow, so that a variable may have been set for them. Tools such as git do not match.
 _MAY_USE_TENSORFLOW = re.compile(r"python|\.py\b|\.sh\b|(s|mpi|horovod)run\b|sbatch|tensor")
 
 

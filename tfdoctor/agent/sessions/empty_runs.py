@@ -11,6 +11,7 @@ from ..core.callsites import Frames
 from ..core.observer import Observer
 from .runs import NOTHING_EXECUTED
 
+# This only bounds the recording. Each line is one finding.
 MAX_LINES = 300
 
 

@@ -14,7 +14,9 @@ from ..core.observer import Observer
 from .graphs import GraphState
 from .runs import LARGE_FEED, LARGE_FEED_BYTES
 
+# Comparing this many elements takes microseconds, and any new batch of data differs in them.
 SAMPLED_ELEMENTS = 256
+# A program with a graph for each item has no limit on its feeds. Only the latest are followed.
 MAX_FOLLOWED = 300
 # Rows are copied out in pieces of about this size when an array is not contiguous.
 _PIECE_BYTES = 1 << 20

@@ -20,7 +20,9 @@ from .variables import GraphVariables
 
 # Later graphs are recorded only if they grow, so a graph per item cannot fill the recording.
 MAX_LISTED_GRAPHS = 100
+# This only bounds the recording. One mistake adds ops from a few call sites.
 MAX_GROWTH_RECORDS = 300
+# These two bound the agent's memory for a graph that keeps growing. What was recorded is kept.
 MAX_SITES_PER_GRAPH = 2_000
 MAX_REQUESTS_PER_GRAPH = 1_000
 # Finding an op's line takes about 30 us, so a large addition is sampled.

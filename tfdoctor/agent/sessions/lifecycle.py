@@ -22,6 +22,7 @@ SESSION_OPENED = Signal(Area.SESSIONS)
 SESSION_CLOSING = Signal(Area.SESSIONS)
 SESSION_CLOSED = Signal(Area.SESSIONS)
 
+# This only bounds the recording. Few programs open sessions on more than ten lines.
 MAX_SITES = 300
 # A line's sessions on further graphs share one group.
 MAX_GROUPS_PER_SITE = 4

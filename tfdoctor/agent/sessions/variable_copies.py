@@ -8,6 +8,7 @@ from ..core.observer import Observer
 from .lifecycle import SESSION_CLOSING, SessionState
 from .runs import FIRST_RUNS, RUN_STARTING, Run
 
+# This only bounds the recording. There is one record for each graph.
 MAX_RECORDS = 100
 
 

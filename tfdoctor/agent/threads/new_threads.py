@@ -18,6 +18,7 @@ PROC = "/proc"
 _TAG = b"tfdoctor-count"
 # Newer TensorFlow names some pools, from inside each thread as it starts.
 _POOL_NAMES = (b"tf_Compute", b"tf_numa_")
+# The pauses in which new threads can name themselves. The program is held up for 52 ms at most.
 _NAMING_SECONDS = (0.002, 0.01, 0.04)
 
 

@@ -22,8 +22,9 @@ from .pool_model import Plan, PoolModel, PoolState, Use, usable_cpus
 from .pool_sizes import expected_threads, measure_sizes
 from .settings import ThreadRequestState, ThreadSettings
 
+# Calls that differ in their line or their settings. Counting threads takes time, so it must be bounded.
 MAX_DISTINCT_CALLS = 100
-# Creating pools takes milliseconds. Past this, going on matters more than an exact count.
+# Creating pools takes milliseconds. After this long, the program goes on even if the count is then not exact.
 _TURN_SECONDS = 10
 
 

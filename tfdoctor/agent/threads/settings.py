@@ -14,6 +14,7 @@ from ..core.environment import VARIABLE_SET, Environment
 from ..core.observer import Observer
 
 VARIABLES = {Role.INTRA: INTRA_VARIABLE, Role.INTER: INTER_VARIABLE}
+# This only bounds the recording, for a program that sets the sizes in a loop.
 MAX_SETTINGS = 50
 
 

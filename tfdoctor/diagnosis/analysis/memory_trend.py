@@ -1,4 +1,4 @@
-"""Tells memory that climbs for good from start-up, a cache that fills, and an allocator's sawtooth."""
+"""Finds memory that keeps rising. Start-up, a cache that fills, and memory that rises and falls do not count."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -13,18 +13,22 @@ from ...recording.model import Process
 from ..units import size
 from .steps import main_steps
 
-# The first steps build, trace and warm up.
+# This first part of the steps is left out, since it builds, traces and fills caches.
 WARM_UP_SHARE = 0.15
-# An ensemble and its members' parts can come to this many models. More than that is a loop that makes them.
+# An ensemble, with the parts of its members, can have this many models. More than that means a loop that makes them.
 MAX_SET_UP_MODELS = 100
+# The loop is cut into this many equal windows: enough to tell a steady rise from one or two jumps.
 WINDOWS = 5
+# With one sample, the lowest point of a window could be a passing peak.
 MIN_SAMPLES_PER_WINDOW = 2
-# Every window must bring at least this share of the average rise, so a jump or a plateau is no climb.
+# Every window must rise by this share of the average, so that a jump or a flat part is not taken for a leak.
 MIN_SHARE_OF_RISE = 0.3
-# The curve has levelled off if its last stair took this many times as long as any other. A leak per epoch also pauses.
+# The rise is cut into equal gains, and each is timed. Memory has levelled off if the last gain took this many times as
+# long as any other. It is above 1, because a leak that comes once in each epoch also pauses.
 LEVEL_FACTOR = 2
-# A stair's height, in windows' rises. Below 1, so that a leak of one jump a window makes a stair of each jump.
-STAIR = 0.75
+# The size of each such gain, as a share of one window's rise. It is below 1, so that if memory jumps once in each
+# window, every jump counts as a gain.
+GAIN_SHARE = 0.75
 
 Samples = Sequence[tuple[float, float]]
 
@@ -69,7 +73,7 @@ def after_set_up(process: Process, samples: Samples) -> Samples:
 
 
 def find_trend(samples: Samples, steps: Steps | None) -> MemoryTrend | None:
-    """`samples` are (time, bytes). The climb must last until the loop, or else the samples, end."""
+    """`samples` are (time, bytes). The rise must last to the end of the loop, or else of the samples."""
     if steps:
         first = next(point for point in steps.points if point.step >= WARM_UP_SHARE * steps.points[-1].step)
         start, end = first.time, steps.points[-1].time
@@ -82,13 +86,13 @@ def find_trend(samples: Samples, steps: Steps | None) -> MemoryTrend | None:
     windows = [samples[left:right] for left, right in pairwise(edges)]
     if any(len(window) < MIN_SAMPLES_PER_WINDOW for window in windows):
         return None
-    # A window's lowest point is what the sawtooth falls back to.
+    # Memory rises and falls within each step, so only the lowest point of a window shows what is kept.
     floors = [min(amount for _, amount in window) for window in windows]
     rise = (floors[-1] - floors[0]) / (WINDOWS - 1)
     if rise <= 0 or any(after - before < MIN_SHARE_OF_RISE * rise for before, after in pairwise(floors)):
         return None
-    # A rising window has its floor at its start, so the floors say nothing of the last one's course.
-    if _has_levelled_off(samples[edges[0] : edges[-1]], STAIR * rise):
+    # A rising window is lowest at its start, so these points do not show what happened within the last one.
+    if _has_levelled_off(samples[edges[0] : edges[-1]], GAIN_SHARE * rise):
         return None
     gained = rise * WINDOWS
     return MemoryTrend(
@@ -102,10 +106,10 @@ def find_trend(samples: Samples, steps: Steps | None) -> MemoryTrend | None:
     )
 
 
-def _has_levelled_off(samples: Samples, stair: float) -> bool:
+def _has_levelled_off(samples: Samples, gain: float) -> bool:
     marks = [samples[-1]]
     for sample in reversed(samples):
-        if sample[1] <= marks[-1][1] - stair:
+        if sample[1] <= marks[-1][1] - gain:
             marks.append(sample)
     spans = [later[0] - earlier[0] for later, earlier in pairwise(marks)]
     return len(spans) > 1 and spans[0] > LEVEL_FACTOR * max(spans[1:])

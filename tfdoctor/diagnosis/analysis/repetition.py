@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ...recording.events.functions import CallPoint
 
-# Buckets are all met early. What goes on has at least this share of its count in the second half of the calls.
+# A fixed set of buckets is used up early. Traces go on if this share of them is in the second half of the calls.
 MIN_LATE_SHARE = 0.25
-# Nobody chooses more buckets than this, and the cost is paid even if the count does level off.
+# Nobody chooses more buckets than this. So many traces are costly even if they do stop.
 MAX_BUCKETS = 32
 _CURVE_LENGTH = 12
 

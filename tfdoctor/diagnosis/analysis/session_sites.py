@@ -7,9 +7,9 @@ from ...recording.events.sessions import SessionGroup, SessionSite
 from ...recording.model import Process, Recording
 from ..catalog import NotApplicable
 
-# Fewer than this is a handful of models or stages, each with a session of its own.
+# Fewer open sessions than this are a few models or stages, each with a session of its own.
 MIN_PILED_SESSIONS = 5
-# This many is a pile even if all are in use.
+# This many open sessions are a leak even if all of them are still used.
 MIN_PILED_IN_USE = 100
 
 

@@ -12,6 +12,7 @@ from ...recording.vocabulary import LogLevel
 from ..knowledge.messages import Known, identify
 from ..types import Fact, Finding
 
+# Three lines of a terminal.
 MAX_QUOTED_LENGTH = 240
 
 

@@ -6,7 +6,7 @@ from statistics import median
 from ...recording.events.threads import Trial
 
 DEFAULT = (0, 0)
-# A smaller gain will not survive a change of machine or of load.
+# A smaller gain would be lost on another machine, or under another load.
 MIN_GAIN = 0.05
 # One run says nothing about the noise between runs.
 MIN_RUNS = 2
@@ -41,7 +41,7 @@ def comparable(results: list[Outcome]) -> bool:
 
 
 def winner(results: list[Outcome]) -> Outcome | None:
-    """The fastest setting whose slowest showing still beats the default's fastest by a margin."""
+    """The fastest setting whose slowest run is still clearly faster than the default's fastest run."""
     if not comparable(results):
         return None
     default = next(result for result in results if result.setting == DEFAULT)

@@ -25,10 +25,13 @@ A new pipeline for each epoch, or for each file of several batches, is fine. So 
 batch now and then. In a session's graph the same mistake is reported as `graph-growth`.
 """
 
+# Starting a pipeline takes milliseconds, so fewer starts than this cost nothing that matters.
 MIN_ITERATORS = 20
+# An iterator that gives more elements than this is reading a file or an epoch, and is worth its start.
 MAX_ELEMENTS_EACH = 3
-# Below this it is a preview between stretches of real work.
+# With fewer iterators than this for each step, they are previews between long periods of real work.
 MIN_SHARE_OF_STEPS = 0.1
+# A program may add a few stages on purpose, such as augmentation in later epochs. This many means a loop.
 MIN_ADDED_STAGES = 8
 
 

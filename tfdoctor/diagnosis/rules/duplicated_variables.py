@@ -20,7 +20,7 @@ The rule counts the variables that each open session has given a value. Sessions
 never open together, and sessions on a remote server, hold no duplicates.
 """
 
-# Less than this is lost in the memory that TensorFlow itself takes.
+# Less than this is nothing beside the hundreds of MiB that TensorFlow itself takes.
 MIN_DUPLICATED_BYTES = 16 * MIB
 
 

@@ -22,6 +22,7 @@ The rule follows the low points of the allocator's figure, and fires when they r
 of the loop. Building a model, and a cache that fills and stays full, are left alone.
 """
 
+# The allocator's figure is exact, so a small limit is enough. It leaves alone a list of scalar losses.
 MIN_GAINED_BYTES = 16 * MIB
 # Where no steps are visible, a shorter climb could be a model being built.
 MIN_SECONDS_WITHOUT_STEPS = 0.5

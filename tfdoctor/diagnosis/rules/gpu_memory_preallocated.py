@@ -33,7 +33,7 @@ and a warning when NVML shows another compute process on the card.
 
 # With growth on, the pool is at most about twice the peak, plus the context.
 MIN_HELD_OVER_PEAK = 4
-# Of what the other processes left. A context alone, or a deliberate fraction, is less.
+# A share of what the other processes left free. A CUDA context alone, or a fraction set on purpose, is less.
 MIN_SHARE_OF_CARD = 0.6
 
 

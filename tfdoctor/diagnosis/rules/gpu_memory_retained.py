@@ -19,8 +19,10 @@ started with multiprocessing's `spawn` method. Memory growth makes the pool smal
 never shrinks.
 """
 
-# A bare CUDA context is nothing to remark on.
+# A process that keeps less than this holds only its CUDA context, and no pool.
 MIN_UNUSED_BYTES = 64 * MIB
+# clear_session() always frees a few small tensors, even with no model.
+MIN_CLEARED_BYTES = MIB
 _CALLS = {Moment.AFTER_CLOSE: "close()", Moment.AFTER_CLEAR_SESSION: "clear_session()"}
 
 
@@ -38,9 +40,8 @@ def check(recording: Recording) -> Iterator[Finding]:
         if before.allocator_bytes is None or after.allocator_bytes is None or after.process_bytes is None:
             continue
         freed = before.allocator_bytes - after.allocator_bytes
-        # clear_session() always frees a few scraps.
         if (
-            freed <= (0 if after.moment == Moment.AFTER_CLOSE else MIB)
+            freed <= (0 if after.moment == Moment.AFTER_CLOSE else MIN_CLEARED_BYTES)
             or after.process_bytes - after.allocator_bytes < MIN_UNUSED_BYTES
             or not after.stack
         ):

@@ -27,7 +27,7 @@ The finding is an error if the failure ended the program, and a warning if the p
 
 # An ambiguous error counts as a lack of memory only if the card was this full.
 FULL_SHARE = 0.9
-# Others who hold this much of the card are the first thing to deal with.
+# If other processes hold this share of the card, the cure is about them and not about the batch size.
 CROWDED_SHARE = 0.25
 
 

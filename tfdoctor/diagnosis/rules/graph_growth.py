@@ -29,13 +29,15 @@ apart. It leaves alone a short loop during set-up, and a few stages that each bu
 variables and then train them.
 """
 
-# Two or three additions are set-up, evaluation and saving; five are a habit.
+# Set-up, evaluation and saving add ops two or three times. Five times means a loop.
 MIN_ADDITIONS = 5
-# Layer-wise training and cross-validation add variables a few times, and run each stage at length.
+# Layer-wise training and cross-validation add new variables about ten times at most.
 MAX_STAGES = 12
+# Such a stage is then trained. With fewer runs than this, a model is being built for each item.
 MIN_RUNS_PER_STAGE = 10
-# Loading weights one by one costs little if there are few, and it is over early in the graph's life.
+# Loading weights one by one costs little if there are fewer than this.
 MAX_SETUP_ADDITIONS = 50
+# Additions count as set-up only if they end within this first part of the graph's runs.
 SETUP_SHARE_OF_RUNS = 0.25
 
 _CURES = (

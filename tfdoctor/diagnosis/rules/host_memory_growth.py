@@ -25,6 +25,7 @@ that fills do not either. The first pass over a pipeline with `cache()` gives on
 another finding explains the growth, the figures appear there.
 """
 
+# The resident memory of a healthy loop drifts by some tens of MiB, as the allocator fills its pools.
 MIN_GAINED_BYTES = 48 * MIB
 # Without steps to go by, a shorter climb could be data being loaded.
 MIN_SECONDS_WITHOUT_STEPS = 1.5

@@ -29,14 +29,20 @@ iterator. An iterator inside a `tf.function`, as in Keras 2's `fit`, cannot be t
 is then unknown.
 """
 
+# With a smaller share, even a perfect pipeline would make the steps less than 1.5 times as fast.
 MIN_WAIT_SHARE = 0.3
+# With fewer timed elements than this, one slow element would decide the average.
 MIN_TIMED = 8
-# Well above what Python takes to hand over an element that is ready.
+# For each element. This is well above what Python takes to return an element that is ready.
 MIN_WAIT_SECONDS = 0.002
+# A shorter wait, over the whole run, is not worth changing the code for.
 MIN_TOTAL_SECONDS = 0.3
-# One stall, such as a shuffle buffer filling, is no habit.
+# This share of the elements must be slow, so that one long wait, such as for a shuffle buffer, is not enough.
 MIN_SLOW_SHARE = 0.1
+# A loop that spends less than this on each element only reads the data, and has no step to keep waiting.
 MIN_WORK_SECONDS = 0.0003
+# A session times only some of its runs. If none of this many elements was timed, the wait cannot be seen.
+MIN_UNTIMED_ELEMENTS = 100
 _AUTOTUNE = "tf.data.AUTOTUNE"
 
 
@@ -47,13 +53,14 @@ def check(recording: Recording) -> Iterator[Finding]:
     for process, pipeline in recording.each(Pipeline):
         if _starves(pipeline):
             yield _finding(process, pipeline)
-        hidden |= not (pipeline.elements or pipeline.exhausted) or (pipeline.elements > 99 and _untimed(pipeline))
+        hidden |= not (pipeline.elements or pipeline.exhausted) or (_untimed(pipeline))
     if hidden:
         raise Unknown("an iterator is read inside a graph, where its wait cannot be seen")
 
 
 def _untimed(pipeline: Pipeline) -> bool:
-    return not pipeline.timed and pipeline.elements > 2 * pipeline.iterators
+    # The first two elements of each iterator are never timed.
+    return not pipeline.timed and pipeline.elements >= max(MIN_UNTIMED_ELEMENTS, 2 * pipeline.iterators + 1)
 
 
 def _starves(pipeline: Pipeline) -> bool:

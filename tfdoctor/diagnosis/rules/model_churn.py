@@ -28,14 +28,20 @@ Left alone are the parts of one larger model, an ensemble whose members are all 
 different checkpoints that are each loaded once, and loops whose memory stays level.
 """
 
+# A program may build the same model a few times, to train, test and export it. This many means a loop.
 MIN_REBUILT = 8
+# A model that is called more often than this has done enough work to be worth building.
 MAX_USES_EACH = 3
+# The first model also starts TensorFlow. The others must give at least one reading in each quarter of the loop.
 MIN_PILED_UP = 5
-# Five folds of a small model leave some tens of MiB behind, and then end.
+# A loop with fewer models than this is likely a cross-validation, which ends before memory runs out.
 MANY_MODELS = 10
+# As for host-memory-growth: a healthy process drifts by some tens of MiB.
 MIN_GAINED_BYTES = 48 * MIB
+# Five folds of a small model leave some tens of MiB behind, so a short loop must gain more.
 MIN_GAINED_BYTES_FOR_FEW = 100 * MIB
-# Memory must rise from quarter to quarter of the loop, and at least twice by this share of the whole gain.
+# Memory must not fall from one quarter of the loop to the next, and two of the three rises must each be this share of
+# the whole gain. One jump is then not enough.
 MIN_SHARE_OF_GAIN = 0.1
 
 

@@ -22,7 +22,9 @@ The rule measures the time that `predict` spends outside the model's step, and f
 real share of the loop. A preview after each epoch is left alone.
 """
 
+# Each call wastes some tens of milliseconds, so fewer calls than this waste less than a second.
 MIN_SMALL_CALLS = 14
+# If predict's overhead is a smaller share of the loop's time, removing it would hardly be noticed.
 MIN_SHARE_OF_LOOP = 0.2
 
 

@@ -24,6 +24,7 @@ so it says that the array *appears* unchanged. A validation set that is fed once
 is left alone.
 """
 
+# A few runs on the same data are normal: to train, to evaluate and to predict.
 MIN_REPEATS = 10
 # About 50 ms of copying.
 MIN_WASTED_BYTES = 100_000_000

@@ -29,12 +29,13 @@ for themselves. TensorFlow's own warning counts only the last ten calls, so it f
 misses a trace in each epoch.
 """
 
-# A flag or a mode has a few values. Shapes and wrappers come in larger numbers by design: buckets, layers, folds.
+# A flag or a mode has only a few values, and each needs a trace.
 MIN_RETRACES = 5
+# Programs often have up to eight shapes or wrappers on purpose: for buckets, layers or folds.
 MIN_RETRACES_BY_CAUSE = {Change.SHAPE: 9, Change.MADE_ANEW: 9, Change.NEW_INSTANCE: 9}
 # Traces that are never called are being exported.
 MIN_CALLS_PER_RETRACE = 0.5
-# Each model of a search or a cross-validation needs a trace of its own, and then repays it.
+# Each model of a search or a cross-validation needs its own trace. This many calls make that worth its cost.
 MIN_CALLS_PER_MODEL = 10
 
 _WHY = {

@@ -23,11 +23,12 @@ harmless in itself.
 
 # Below this, the sessions are stages or checkpoints, and their set-up is a one-off cost.
 MIN_SESSIONS = 10
-# A pasted log is usually cut short. Listing the devices and starting Keras announce a GPU up to three times.
+# This is lower than for a run, because a pasted log is usually cut short. It must stay above three: listing the devices
+# and starting Keras can announce a GPU that often.
 MIN_LOGGED_SESSIONS = 5
 # Initialising, restoring, and a run or two of real work.
 MAX_RUNS_PER_SESSION = 4
-# What MonitoredSession and its kin run by themselves.
+# MonitoredSession and similar wrappers make this many runs by themselves.
 MANAGER_RUNS = 5
 
 

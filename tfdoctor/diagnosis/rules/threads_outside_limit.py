@@ -23,9 +23,11 @@ options, and give `num_parallel_calls` a number. On Linux, `taskset` caps everyt
 The rule needs each thread's CPU time, which only Linux gives.
 """
 
-# Clear of the error in the kernel's accounting, and of a helper thread's trickle.
+# This is more than the error in the kernel's accounting, and more than an idle helper thread uses.
 MARGIN_CORES = 0.25
+# CPU time is sampled every quarter of a second, so this is at least three samples.
 MIN_SECONDS = 0.75
+# A shorter part of the run is a one-off, such as preparing the data.
 MIN_SHARE_OF_TIME = 0.2
 
 

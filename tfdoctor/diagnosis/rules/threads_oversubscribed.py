@@ -25,11 +25,13 @@ that with the least of affinity, cgroup quota and SLURM's allocation. When the w
 the pools sit idle, it gives only a note.
 """
 
-# A few spare threads cost nothing; twice as many as CPUs begin to.
+# A few spare threads cost nothing. They begin to cost time at about twice as many as there are CPUs.
 MIN_RATIO = 2
+# Two threads on one CPU reach the ratio, but do no harm.
 MIN_EXCESS = 2
 # A parent that only waits for its workers does not compete with them.
 MIN_BUSY_CORES = 0.1
+# If the intra-op pool used less than this share of the process's CPU time, its size hardly matters.
 IDLE_POOL_SHARE = 0.05
 
 _AFFINITY, _QUOTA, _SLURM = "the affinity mask", "the cgroup quota", "SLURM's allocation"

@@ -27,10 +27,13 @@ without using CPU, as by slow reads in an iterator within the `tf.function`, loo
 Parameter servers and evaluators are left out.
 """
 
+# Equal machines differ by some tens of percent under load, so a smaller ratio may be noise.
 MIN_STEP_RATIO = 1.5
-# The share of a step that the others must spend waiting.
+# The others must wait for at least this share of each step. Less than that is the usual cost of the exchange.
 MIN_WAITING_SHARE = 0.25
+# A worker that computes while the others wait for it uses at least this many times their CPU.
 MIN_CPU_RATIO = 2
+# It must also use this many more cores, since a ratio means little between workers that are almost idle.
 MIN_EXCESS_CORES = 0.4
 _COLLECTIVE = re.compile("Collective|Nccl|Horovod")
 

@@ -24,6 +24,7 @@ that level off are normal. Where the inputs come from an iterator inside the gra
 of a `tf.range`, are not seen.
 """
 
+# Programs often have up to eight further shapes on purpose, as buckets. `retracing` allows the same.
 MIN_COMPILATIONS = 9
 # The smallest program takes several times this long to compile.
 MIN_SECONDS_EACH = 0.003
