@@ -1,4 +1,4 @@
-"""Waits for the script to import TensorFlow. Until then next to nothing is loaded."""
+"""Waits for the script to import TensorFlow. Until then almost nothing is loaded."""
 
 from __future__ import annotations
 

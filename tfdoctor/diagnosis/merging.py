@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..recording.vocabulary import Subject
 from .types import Check, Report, Status, Table
 
-_MOST_TELLING: tuple[Status, ...] = ("found", "unknown", "passed", "not-applicable")
+_BY_PRIORITY: tuple[Status, ...] = ("found", "unknown", "passed", "not-applicable")
 
 
 def merge(reports: list[Report]) -> Report:
@@ -24,7 +24,7 @@ def merge(reports: list[Report]) -> Report:
         ]
         for check in report.checks:
             checks[check.rule] = min(
-                checks.get(check.rule, check), check, key=lambda one: _MOST_TELLING.index(one.status)
+                checks.get(check.rule, check), check, key=lambda one: _BY_PRIORITY.index(one.status)
             )
         for table in report.tables:
             earlier = tables.get(table.name)

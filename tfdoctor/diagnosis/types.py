@@ -1,4 +1,4 @@
-"""What a diagnosis is made of. The reporter knows these types and nothing else of diagnosis."""
+"""What a diagnosis is made of. Of `diagnosis`, the reporter uses only these types and `units`."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -86,7 +86,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Advice:
-    """A closing answer that is no finding, with lines to paste."""
+    """A recommendation at the end of a report, with lines to paste."""
 
     text: str
     snippet: Sequence[str] = ()

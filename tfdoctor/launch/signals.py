@@ -2,7 +2,7 @@
 
 Ctrl-C, `timeout` and batch schedulers signal the whole process group, so the script already has the signal.
 `kill PID` and `docker stop` signal tfdoctor alone. A handler cannot tell which happened, but an idle
-bystander in the same group can: it dies only in the first case.
+process in the same group, the bystander, can: it dies only in the first case.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Looks at a running process from outside, without stopping or signalling it."""
+"""Observes a running process from outside, without stopping or signalling it."""
 
 import re
 import time

@@ -1,6 +1,6 @@
 """Folds a TensorFlow log into its distinct messages and placed ops, in bounded memory.
 
-A web page moves a log's line breaks, so they count for nothing here: all white space becomes one
+A web page moves a log's line breaks, so they are ignored here: all white space becomes one
 space, and a message runs from its header to the next header.
 """
 
@@ -197,6 +197,6 @@ class _MessageCounter:
             return None, None
         number = self._first_line + self._original.count("\n", 0, found.start())
         lines = self._original[found.start() : found.start() + 2 * MAX_TEXT_LENGTH].split("\n")
-        # In a log that was broken anew, no line is long.
+        # In a log that was re-wrapped, no line is long.
         widths = sorted(map(len, self._original[:20_000].splitlines()))
         return number, len(" ".join(lines[0].split())) if widths[len(widths) * 9 // 10] > _WRAPPED_WIDTH else None

@@ -1,4 +1,4 @@
-"""The one door to NVML. Any figure that it cannot give is None."""
+"""Every call to NVML is made here. Any figure that it cannot give is None."""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from ..recording.events.devices import Card, Driver, GpuProcess
 
 T = TypeVar("T")
 
-# Without persistence mode, waking the cards takes seconds. A wedged driver never answers.
+# Without persistence mode, waking the cards takes seconds. A driver that hangs never answers.
 TIMEOUT_SECONDS = 20.0
 
 
@@ -68,7 +68,7 @@ def _card(nvml: Any, index: int, handle: Any) -> Card:
         total_bytes=memory.total if memory else None,
         used_bytes=memory.used if memory else None,
         mig=bool(mig and mig[0]),
-        # A process with a context holds something, so 0 is a driver's way of not telling.
+        # A process with a context holds something, so 0 means that the driver gives no figure.
         tenants=processes
         and [GpuProcess(entry.pid, entry.usedGpuMemory or None, _name(entry.pid)) for entry in processes],
     )

@@ -58,7 +58,7 @@ class Stream:
 
 @dataclass
 class Launch:
-    """One command's worth of facts: what the watcher saw, and each process's own stream."""
+    """The facts from one command: what the watcher saw, and each process's own stream."""
 
     manifest: Manifest
     watcher: Stream = field(default_factory=Stream)

@@ -131,7 +131,7 @@ def grid(table: Table, report: Report, style: Style) -> tuple[list[str], list[li
     rows = table.rows
     if not style.verbose:
         rows = rows if table.brief_rows is None else table.brief_rows
-        # A probe's tables are its answer. A run's only support the findings.
+        # For a probe, the tables are the answer. For a run, they only support the findings, and are cut short.
         rows = rows[:BRIEF_ROWS] if _has_run(report) else rows
     keys = [key for key in table.columns if _informative(key, table.name, rows)]
     figures = [all(_is_figure(row.get(key)) for row in rows) for key in keys]

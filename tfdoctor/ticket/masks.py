@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..recording.secrets import MIN_SECRET_LENGTH, SECRET_NAME
 
 SECRET = "<secret>"
-# These name nobody, and masking them would garble the report.
+# These identify nobody, and masking them would make the report hard to read.
 _COMMON_NAMES = {
     "root",
     "user",
@@ -50,7 +50,7 @@ _ADDRESS = re.compile(
 
 
 class Masker:
-    """`learn` from every text first: a secret that is named in one place may stand bare in another."""
+    """`learn` from every text first: a secret that is named in one place may appear without its name in another."""
 
     def __init__(
         self, homes: Iterable[str], users: Iterable[str], hosts: Iterable[str], secrets: Iterable[str]

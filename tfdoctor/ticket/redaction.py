@@ -1,4 +1,4 @@
-"""Makes recordings fit for strangers. Every file of a ticket is rendered from what this returns."""
+"""Takes what is private out of recordings. Every file of a ticket is rendered from what this returns."""
 
 import getpass
 import os

@@ -1,4 +1,4 @@
-"""Puts observers around TensorFlow's functions so that no fault of theirs reaches the script."""
+"""Wraps TensorFlow's functions with callbacks, in such a way that no error in a callback reaches the script."""
 
 from __future__ import annotations
 
@@ -156,7 +156,7 @@ class Hooks:
 
 
 def disguised(hook: Any, original: Any) -> Callable[..., Any]:
-    """Make TensorFlow take the hook for its own code.
+    """Make the hook look like a part of TensorFlow.
 
     It then leaves the frame out of tracebacks and error messages, and AutoGraph does not convert it.
     """

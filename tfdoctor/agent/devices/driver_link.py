@@ -7,7 +7,7 @@ import os
 from json import dumps, loads
 from typing import Any
 
-# NVML answers in milliseconds once it is up, which the watcher sees to while TensorFlow imports.
+# NVML answers in milliseconds once it is up, and the watcher starts it while TensorFlow is imported.
 TIMEOUT_SECONDS = 2.0
 _Socket = _socket.socket
 

@@ -1,4 +1,4 @@
-"""Times each trace of a function, and finds out why it was needed. Warm calls never come here."""
+"""Times each trace of a function, and finds out why it was needed. A call that needs no trace never comes here."""
 
 from __future__ import annotations
 
@@ -110,7 +110,7 @@ class Traces(Observer):
             return
         for cause, path, value in causes:
             if (cause, path) in record.causes or len(record.causes) < MAX_CAUSES:
-                # An object that merely comes along is new each time too, so any other change outranks it.
+                # A new object is often passed beside the real cause, so every other change counts double.
                 record.causes[cause, path] += 1 if cause == Change.OBJECT else 2
                 values = record.values.setdefault((cause, path), [])
                 if len(values) < KEPT_VALUES:

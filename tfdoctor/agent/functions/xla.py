@@ -70,7 +70,7 @@ class XlaCompilations(Observer):
         if key in shapes.seen or len(shapes.seen) >= MAX_SHAPES:
             return False
         shapes.seen[key] = None
-        # Only a trace's further shapes count, so that a new trace or model is no recompilation.
+        # A trace's first shape is not counted. Otherwise each new trace or model would look like a recompilation.
         if len(shapes.seen) == 1:
             return False
         shapes.counters.compilations += 1

@@ -40,7 +40,7 @@ def is_parallel_stage(dataset: Any) -> bool:
 
 
 def _known_value(number: Any) -> int | None:
-    """Not by constant_value, which would forbid feeding the tensor."""
+    """`constant_value` is not used, because the tensor could no longer be fed after it."""
     if isinstance(number, int) or type(number).__name__ == "EagerTensor":
         return int(number)
     constant = number.op.get_attr("value") if hasattr(number, "op") and number.op.type == "Const" else None

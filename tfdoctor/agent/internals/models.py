@@ -28,7 +28,7 @@ def weight_shapes(model: Any) -> object:
 
 
 def keras_is_chosen(tensorflow: Any, variable: str, value: str) -> bool:
-    """Whether Keras has already made the choice that this variable is meant to make otherwise."""
+    """Whether Keras has already chosen its backend or version, and this value asks for another."""
     if variable == "KERAS_BACKEND":
         config = sys.modules.get("keras.src.backend.config")
         return config is not None and config.backend() != value

@@ -50,7 +50,7 @@ def is_version_1() -> bool:
 
 
 def idle_threads(listing: bool, first: bool, first_session: bool, configured_size: int) -> int:
-    """Threads that a call starts beside its pools. Before 2.4 each call also makes an XLA device."""
+    """How many threads a call starts that belong to no pool. Before 2.4 each call also makes an XLA device."""
     if release() >= (2, 4):
         return 0
     threads = 0 if listing else 1
@@ -60,7 +60,10 @@ def idle_threads(listing: bool, first: bool, first_session: bool, configured_siz
 
 
 def reads_at_import(variable: str, value: str) -> bool:
-    """Whether the import has fixed something other than this value. Older versions read both variables later."""
+    """Whether the import has already read this variable, and this value would have changed the result.
+
+    Older versions read both variables later.
+    """
     if variable == "TF_ENABLE_ONEDNN_OPTS":
         return release() >= (2, 9) and (value == "1") != module("util._pywrap_util_port").IsMklEnabled()
     return release() >= (2, 10) and value != "0"

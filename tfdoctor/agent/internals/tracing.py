@@ -13,7 +13,7 @@ _FUNCTION_FILES = ("polymorphic_function.py", "def_function.py")
 _CALLS = ("__call__", "_call", "_initialize", "get_concrete_function", "_get_concrete_function_garbage_collected")
 # In every version, the tf.function's own call is within this many frames of the trace.
 _TRACING_FRAMES = 12
-# These trace the script's functions for their own ends. Keras does so too, but only with its own code.
+# tf.data and saving trace the script's functions for their own purposes. Keras traces only its own functions.
 _EXPORTERS = rf"python{_SEPARATOR}(data|saved_model|checkpoint){_SEPARATOR}|keras{_SEPARATOR}.*(saving|export)"
 OWN_TRACERS = re.compile(_EXPORTERS)
 ALL_TRACERS = re.compile(rf"{_EXPORTERS}|keras{_SEPARATOR}")

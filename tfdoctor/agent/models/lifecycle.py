@@ -32,7 +32,11 @@ _COUNTERS = ("models", "uses", "trained", "revisited", "alive", "distinct", "loa
 
 
 class ModelSiteState:
-    """A call stack that makes models. One counts once it is used, if the last that counted was used before it."""
+    """A call stack that makes models.
+
+    A model is counted at its first use, and only if it was made after the previous model's first use. So a loop
+    that makes and uses models in turn is counted, and the parts of one larger model are not.
+    """
 
     def __init__(self, frames: Frames) -> None:
         self.frames = frames
@@ -191,7 +195,7 @@ class Models(Observer):
         if self._last_loaded is not None:
             loaded, state, calls = self._last_loaded
             self._last_loaded, uses = None, self._function_calls() - calls
-            # One that is not used before the next is loaded belongs to an ensemble.
+            # A model that is not used before the next one is loaded is part of an ensemble, and is not counted.
             if uses and self._count(loaded(), state) and state.site.record:
                 state.site.record[0].uses += uses
                 self._identify(state, None)
@@ -214,7 +218,7 @@ class Models(Observer):
 
 
 def _resident_bytes() -> float:
-    """Read at this moment, since a periodic sample would also catch the passing needs of training."""
+    """Read between two models, since a periodic sample would also include what training needs for a moment."""
     try:
         with open("/proc/self/statm", "rb") as file:
             return int(file.read().split()[1]) * mmap.PAGESIZE

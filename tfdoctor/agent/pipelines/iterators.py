@@ -133,7 +133,7 @@ class Pipelines(Observer):
     @staticmethod
     def _served(state: IteratorState, _: object) -> None:
         waited = perf_counter() - state.asked
-        # The first element starts the pipeline, and the time from it to the second still holds that.
+        # The first element starts the pipeline. The second element's step time still includes that, so it is left out.
         if state.samples == 1:
             state.counters.setup_seconds += waited
         elif state.samples > 2:

@@ -66,7 +66,7 @@ class Partitions:
         if len(host) == len(self._nodes):
             return set()
         sends = [node for node in self._nodes.values() if node.op in _SENDS and self._carries_data(node)]
-        # What a device op keeps in host memory goes by _HostSend, and is no copy.
+        # _HostSend passes on a tensor that is already in host memory, so only _Send is a copy.
         copied = {node.attr["tensor_name"].s for node in sends if node.op == "_Send" and node.name not in host}
         arrivals = [
             name for name, node in host.items() if node.op in _RECEIVES and node.attr["tensor_name"].s in copied

@@ -18,7 +18,7 @@ from .partitions import Partitions
 # Capturing a graph takes time, and its groups of ops take room in the recording. These two bound both.
 MAX_UNITS = 100
 MAX_GROUPS = 4_000
-# A graph per item, or a trace per call, is placed alike each time.
+# A line that makes a graph for each item, or a trace for each call, gets the same placement every time.
 MAX_UNITS_PER_LINE = 6
 # Capturing copies the graph several times, with its constants. These two bound the memory for that.
 MAX_CONSTANT_BYTES = 128 << 20
@@ -38,7 +38,7 @@ class Placements(Observer):
         self._skips: set[str] = set()
 
     def is_full(self, site: Frames) -> bool:
-        """A quick no, to spare sizing up a graph that would not be admitted."""
+        """Whether this line has had its share of captures. It is cheap, so ask it before measuring a graph."""
         return self._units_by_line.get(site[:1], 0) >= MAX_UNITS_PER_LINE
 
     def admits(self, site: Frames, op_count: int, constant_bytes: int) -> bool:

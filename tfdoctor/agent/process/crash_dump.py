@@ -65,7 +65,7 @@ class CrashDump(Observer):
 
 
 def _fatal_signals_are_free() -> bool:
-    """A Java VM, for one, lives on SIGSEGV. Only Linux tells of handlers that Python did not set."""
+    """A Java VM, for example, needs its own SIGSEGV handler. Only Linux shows handlers that Python did not set."""
     try:
         with open("/proc/self/status") as status:
             masks = re.findall(r"Sig(?:Cgt|Ign):\s*(\w+)", status.read())

@@ -20,9 +20,9 @@ from ..devices.gpu_memory import GpuMemory
 MAX_FAILURES = 30
 # Enough for the cause at the start and at the end of one of TensorFlow's messages.
 MAX_MESSAGE_LENGTH = 1500
-# These end every epoch and every queue.
+# These are normal: they end every epoch and every queue.
 _ROUTINE = ("OutOfRangeError", "CancelledError")
-# The disguises of a failed allocation.
+# A failed allocation can raise any of these, so GPU memory is read when they come.
 _WORTH_A_READING = ("ResourceExhaustedError", "InternalError", "UnknownError")
 _PACKAGE = re.compile(r"^<module> .*[\\/]tensorflow[\\/]__init__\.py$")
 _LOADING = re.compile(r"keras[\\/].*saving[\\/]")

@@ -99,7 +99,7 @@ class Graphs(Observer):
         return self._states.get(graph) or self._states.put(graph, GraphState(next(self._numbers)))
 
     def scan_new_ops(self, graph: Any, state: GraphState) -> list[Growth]:
-        """Before a run: account for the ops added since the last one, and return who added them."""
+        """Before a run: count the ops added since the last run, and return the call sites that added them."""
         version = graph.version
         if version == state.version:
             return []

@@ -53,7 +53,7 @@ def command(
       tfdoctor threads --pid PID
       tfdoctor threads --tune SCRIPT [ARGS]...
     """
-    if sum(map(bool, (intra or inter, pid, tuning))) > 1:
+    if len([form for form in (intra or inter, pid, tuning) if form]) > 1:
         raise UnusableInput("give only one of --intra/--inter, --pid and --tune")
     if program and not tuning:
         raise UnusableInput(f"to tune {program[0]}, add --tune; to see its pools, use: tfdoctor run -v {program[0]}")

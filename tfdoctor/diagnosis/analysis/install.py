@@ -50,7 +50,7 @@ class Install:
                 name: version
                 for name, version in imported.modules.items()
                 if name in self.versions and version_numbers(version) != version_numbers(self.versions[name])
-                # protobuf's own number ran ahead of its package's for a time.
+                # For a time, protobuf's module and its package had different major versions.
                 if name != "protobuf" or version_numbers(version)[1:] != version_numbers(self.versions[name])[1:]
             }
         if self.tensorflow:
@@ -73,7 +73,7 @@ class Install:
                     requirement = Requirement(text)
                     name, marker = canonicalize_name(requirement.name), requirement.marker
                     applies = not marker or marker.evaluate({**self.python.markers, "extra": "and-cuda"})
-                    # An add-on's other needs are no concern of TensorFlow's.
+                    # Of an add-on's requirements, only the one on TensorFlow matters here.
                     concerns = package.owns_tensorflow or package.name == "keras" or name == "tensorflow"
                     if applies and concerns and self._is_outside(name, str(requirement.specifier)):
                         by = f"{package.name} {package.version}"

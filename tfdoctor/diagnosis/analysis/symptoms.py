@@ -43,7 +43,7 @@ class Symptom:
 
 
 def symptoms(recording: Recording) -> list[Symptom]:
-    """The most telling first."""
+    """Fatal errors first, and among them those that have a line."""
     found = [
         Symptom(text, identify(text), error.stack, in_import=error.in_import, process=process.id)
         for process, error in recording.each(UncaughtError)

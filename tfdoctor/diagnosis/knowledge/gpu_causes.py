@@ -52,7 +52,7 @@ def capability_causes(found: Stream) -> Iterator[Cause]:
     built = [version_numbers(capability) for capability in build.capabilities] if build else []
     for capability in dict.fromkeys(cards if built else []):
         numbers = version_numbers(capability)
-        # Machine code serves later cards of its own generation; beyond that all rests on compiling PTX.
+        # Machine code also runs on later cards of the same generation. Any other card has to compile PTX.
         if not any(numbers[:1] == one[:1] and numbers >= one for one in built):
             outcome = (
                 "is too old for it" if numbers < max(built) else "must compile every kernel at start-up, if it can"

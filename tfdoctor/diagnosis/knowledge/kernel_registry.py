@@ -89,7 +89,7 @@ def host_work(op_type: str, attributes: Attributes) -> str | None:
 
 
 def _fits(kernel: Attributes, attributes: Attributes) -> bool:
-    """TensorFlow's rule: the labels are equal and every constraint holds. An unseen attribute is no objection."""
+    """TensorFlow's rule: the labels are equal and every constraint holds. An attribute that was not recorded fits."""
     if kernel.get(_LABEL, [""]) != attributes.get(_LABEL, [""]):
         return False
     return all(value in allowed for name, allowed in kernel.items() for value in attributes.get(name, ()))

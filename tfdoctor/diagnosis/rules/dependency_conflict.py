@@ -26,7 +26,7 @@ def check(recording: Recording) -> Iterator[Finding]:
     if install.tensorflow is None:
         raise NotApplicable("no TensorFlow package is installed")
     for conflict in install.conflicts():
-        # These two are for keras-mismatch.
+        # The rule keras-mismatch reports these two.
         if conflict.package == "keras" or conflict.by.startswith("tf-keras"):
             continue
         yield Finding(

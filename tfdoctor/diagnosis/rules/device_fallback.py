@@ -50,7 +50,7 @@ def _fallbacks(process: Process) -> dict[str, _Fallback]:
             fallback.ran_on.add(placed.ops.device)
             fallback.op_types.add(placed.ops.op_type)
     for scope in reversed(process.all(MissingDevice)):
-        # The scope's own line is the request; an eager op inside it only suffers from it.
+        # The scope's own line is the request; an eager op inside it is not to blame.
         known = fallbacks.setdefault(scope.requested, _Fallback(scope.devices))
         eager = {placed.ops.stack for placed in placed_ops(process) if placed.kind_of_unit == UnitKind.EAGER}
         known.stacks = [scope.stack, *(stack for stack in known.stacks if stack not in eager)]

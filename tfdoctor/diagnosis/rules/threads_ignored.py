@@ -52,21 +52,21 @@ def _ignored(recording: Recording, process: Process) -> Iterator[Finding]:
     uses = process.all(PoolUse)
     for use in uses:
         pool = pools.get(use.pool or 0)
-        # Listing devices runs no op, so a pool that it merely finds is no loss to it.
-        if not (pool and pool.size and use.wish) or (use.trigger == Trigger.LISTING and pool.stack != use.stack):
+        # Listing devices runs no op, so the size of a pool that it did not create does not matter to it.
+        if not (pool and pool.size and use.request) or (use.trigger == Trigger.LISTING and pool.stack != use.stack):
             continue
-        if use.wish.size != pool.size and not any(use.wish == other.overridden for other in uses):
-            yield _finding(process, use.role, use.wish, pool, use)
+        if use.request.size != pool.size and not any(use.request == other.overridden for other in uses):
+            yield _finding(process, use.role, use.request, pool, use)
     for setting in process.all(ThreadSetting):
-        wish = setting.wish
+        request = setting.request
         earlier = [pool for pool in pools.values() if _role(pool) == setting.role and pool.time <= setting.time]
-        judged = any(wish in (use.wish, use.overridden) for use in uses)
+        judged = any(request in (use.request, use.overridden) for use in uses)
         superseded = any(
             later.role == setting.role and later.time > setting.time for later in process.all(ThreadSetting)
         )
-        too_late = earlier and all(pool.size not in (wish.size, None) for pool in earlier)
+        too_late = earlier and all(pool.size not in (request.size, None) for pool in earlier)
         if too_late and not (judged or superseded or _meant_for_children(recording, process, setting)):
-            yield _finding(process, setting.role, wish, earlier[0], None)
+            yield _finding(process, setting.role, request, earlier[0], None)
 
 
 def _role(pool: Pool) -> Role:
@@ -74,15 +74,15 @@ def _role(pool: Pool) -> Role:
 
 
 def _meant_for_children(recording: Recording, parent: Process, setting: ThreadSetting) -> bool:
-    return setting.wish.source == SetBy.ENVIRONMENT and any(
+    return setting.request.source == SetBy.ENVIRONMENT and any(
         process is not parent and pool.time > setting.time and pool.source == SetBy.ENVIRONMENT
         for process, pool in recording.each(Pool)
     )
 
 
-def _finding(process: Process, role: Role, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> Finding:
-    size = wish.size or 0
-    asked = f"{count(size, f'{role}-op thread')} asked for, but" if size > 0 else f"{wish.text} is ignored, and"
+def _finding(process: Process, role: Role, request: ThreadRequest, pool: Pool, use: PoolUse | None) -> Finding:
+    size = request.size or 0
+    asked = f"{count(size, f'{role}-op thread')} asked for, but" if size > 0 else f"{request.text} is ignored, and"
     related = [
         Related(line, f"{_FIXED_BY[pool.trigger] if pool.trigger else 'fixed'} the {role}-op pool at {pool.size}")
         for line in pool.stack[:1]
@@ -90,36 +90,38 @@ def _finding(process: Process, role: Role, wish: ThreadRequest, pool: Pool, use:
     return Finding(
         "warning",
         f"{asked} the pool has {pool.size}",
-        fix=_cure(role, wish, pool, use),
-        stack=wish.stack,
+        fix=_cure(role, request, pool, use),
+        stack=request.stack,
         related=related,
         evidence={
             "pool": pool.pool,
-            "requested": wish.size,
-            "requested_by": wish.source,
+            "requested": request.size,
+            "requested_by": request.source,
             "effective": pool.size,
             "basis": "measured" if pool.measured else "predicted",
         },
         facts=[
-            Fact(f"{role}-op", f"{wish.text}; in force: {pool.size} ({'measured' if pool.measured else 'predicted'})")
+            Fact(
+                f"{role}-op", f"{request.text}; in force: {pool.size} ({'measured' if pool.measured else 'predicted'})"
+            )
         ],
         processes=[process.id],
-        cause="" if wish.stack else wish.text,
+        cause="" if request.stack else request.text,
     )
 
 
-def _cure(role: Role, wish: ThreadRequest, pool: Pool, use: PoolUse | None) -> str:
-    variable = f"TF_NUM_{role.upper()}OP_THREADS={wish.size}"
-    if wish.size is None or wish.size < 0:
+def _cure(role: Role, request: ThreadRequest, pool: Pool, use: PoolUse | None) -> str:
+    variable = f"TF_NUM_{role.upper()}OP_THREADS={request.size}"
+    if request.size is None or request.size < 0:
         return "give a positive whole number; -1, for the calling thread, works only for a session on the shared pool"
     if pool.trigger is None:
         return f"the pool was made before tfdoctor saw it, and cannot be resized; restart with {variable} set"
     same_call = use is not None and pool.stack == use.stack and pool.source == SetBy.DEFAULT
-    if pool.trigger == Trigger.LISTING and wish.source != SetBy.ENVIRONMENT:
+    if pool.trigger == Trigger.LISTING and request.source != SetBy.ENVIRONMENT:
         return f"use tf.config.list_physical_devices(), which makes no pool, or set {variable} before Python starts"
-    if same_call and wish.source == SetBy.API:
+    if same_call and request.source == SetBy.API:
         return f"a session with its own config ignores tf.config.threading; set {role}_op_parallelism_threads in it"
-    if pool.pool == PoolKind.PER_SESSION_INTER_OP and wish.source == SetBy.CONFIG:
+    if pool.pool == PoolKind.PER_SESSION_INTER_OP and request.source == SetBy.CONFIG:
         return (
             "session_inter_op_thread_pool takes precedence, and a named pool keeps its first size; set the size there"
         )
@@ -136,12 +138,12 @@ def _notes(process: Process) -> Iterator[Finding]:
     pools = {pool.number: pool for pool in process.all(Pool)}
     for use in process.all(PoolUse):
         pool = pools.get(use.pool or 0)
-        if pool and use.overridden and use.wish and use.overridden.size != pool.size == use.wish.size:
+        if pool and use.overridden and use.request and use.overridden.size != pool.size == use.request.size:
             yield Finding(
                 "note",
-                f"{use.overridden.text} is overridden by {use.wish.text}",
+                f"{use.overridden.text} is overridden by {use.request.text}",
                 fix="nothing, if that is meant; a setting in code takes precedence over the variable",
-                stack=use.wish.stack,
+                stack=use.request.stack,
                 evidence={"pool": pool.pool, "requested": use.overridden.size, "effective": pool.size},
                 processes=[process.id],
                 cause="overridden",
@@ -161,7 +163,7 @@ def _notes(process: Process) -> Iterator[Finding]:
 
 
 def _both_roles_together(findings: list[Finding]) -> list[Finding]:
-    """Intra-op and inter-op settings that one line defeated are one mistake."""
+    """If one line made both the intra-op and the inter-op setting useless, that is one finding."""
     kept: dict[object, Finding] = {}
     for finding in findings:
         culprit = finding.related[0].location if finding.related else None

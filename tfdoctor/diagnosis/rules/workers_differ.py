@@ -32,9 +32,8 @@ def check(recording: Recording) -> Iterator[Finding]:
     setups = [(worker, _setup(worker)) for worker in workers]
     groups: dict[str, dict[str, list[Worker]]] = {}
     for item in dict.fromkeys(item for _, setup in setups for item in setup if not item.startswith(_MAY_DIFFER)):
-        # An unset variable is a value. A version or a thread setting that was not seen, or is a server's, is not.
         for worker, setup in setups:
-            if item in setup or (item.isupper() and worker.trains and worker.process.last(ThreadVariables)):
+            if item in setup or _is_known_to_be_unset(item, worker):
                 groups.setdefault(item, {}).setdefault(setup.get(item, "unset"), []).append(worker)
     differing = {item: values for item, values in groups.items() if len(values) > 1}
     if differing:
@@ -52,6 +51,12 @@ def check(recording: Recording) -> Iterator[Finding]:
                 for value, group in sorted(values.items(), key=lambda pair: -len(pair[1]))[:4]
             ],
         )
+
+
+def _is_known_to_be_unset(item: str, worker: Worker) -> bool:
+    """A missing variable is a difference only if the worker's variables were recorded. A missing version never is."""
+    is_variable = item.isupper()
+    return is_variable and worker.trains and worker.process.last(ThreadVariables) is not None
 
 
 def _setup(worker: Worker) -> dict[str, str]:

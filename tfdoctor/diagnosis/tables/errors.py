@@ -1,4 +1,4 @@
-"""The table of errors: the one that ended each process, and those of TensorFlow's that the program caught."""
+"""The table of errors: the one that ended each process, and TensorFlow's errors that the program caught."""
 
 from collections.abc import Iterator
 

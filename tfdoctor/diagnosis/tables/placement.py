@@ -26,7 +26,7 @@ def _placement(recording: Recording) -> Iterator[Row]:
         for placed in placements:
             assert registry is not None
             reason = placed.reason(registry)
-            # Eager execution enters a variable's own device by itself, which is no request of the user's.
+            # Eager execution enters a variable's own device by itself, so the user did not ask for it.
             requested = None if reason == "colocated" and not placed.moved else placed.ops.requested
             counts[placed.ops.op_type, placed.ops.device, reason, requested] += placed.ops.count
         for (op_type, device, reason, requested), count in sorted(

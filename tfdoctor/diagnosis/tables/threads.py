@@ -28,11 +28,11 @@ def _pools(recording: Recording) -> Iterator[Row]:
 
 
 def _pool_row(process: Process, pool: Pool) -> Row:
-    wishes = [use.wish for use in process.all(PoolUse) if use.pool == pool.number and use.wish]
+    requests = [use.request for use in process.all(PoolUse) if use.pool == pool.number and use.request]
     # What the user needs to see is the request that was not met.
-    wish = next((wish for wish in reversed(wishes) if wish.size != pool.size), None)
+    request = next((request for request in reversed(requests) if request.size != pool.size), None)
     from_script = process.launch.manifest.subject == Subject.RUN
-    requested, source = (wish.size, wish.source) if wish else (pool.requested, pool.source)
+    requested, source = (request.size, request.source) if request else (pool.requested, pool.source)
     return {
         "process": process.id,
         "pool": pool.pool,

@@ -17,7 +17,7 @@ _DETAILS = {
 
 
 def probe(writer: Writer) -> None:
-    # The card may be someone else's too: take a context, and no pool.
+    # Others may be using the card, so only a CUDA context is made, and no memory pool.
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
     os.environ.pop("TF_GPU_ALLOCATOR", None)
     tensorflow = load_tensorflow(writer)

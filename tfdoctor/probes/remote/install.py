@@ -69,7 +69,7 @@ def _interpreter() -> dict[str, object]:
 
 
 def _packages() -> Iterator[dict[str, Any]]:
-    """Those of TensorFlow's family, and those that they require. The rest are the user's own business."""
+    """Those of TensorFlow's family, and those that they require. The user's other packages are private."""
     found = list(_distributions())
     family = [fields for _, fields in found if re.match(r"(intel-)?tensorflow|tf-|keras", fields["name"])]
     required = {_name(text) for fields in family for text in fields["requires"] if "extra" not in text}

@@ -13,7 +13,7 @@ from .model_files import UnreadableModel, nodes_in
 
 
 def probe(writer: Writer, *models: str) -> None:
-    # A CUDA build has its kernels with no card in sight, so none need be touched.
+    # A CUDA build registers its kernels even without a card, so no card is used.
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     tensorflow = load_tensorflow(writer)
     definitions = _op_definitions()

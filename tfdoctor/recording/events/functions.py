@@ -22,11 +22,11 @@ class TracedFunction(Event, kw_only=True):
     number: int
     name: Text
     stack: Stack = ()
-    # Keras, tf.data or a SavedModel traced it for its own ends.
+    # Keras, tf.data or a SavedModel traced it, and not the script.
     library: bool = False
     calls: int = 0
     traces: int = 0
-    # Traces after the first, less those within another trace and the second one that variables need.
+    # Traces after the first. Those inside another trace do not count, nor does the second one that variables need.
     retraces: int = 0
     # Traces that used other variables than the one before.
     new_models: int = 0

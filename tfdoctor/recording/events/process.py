@@ -137,7 +137,7 @@ class MemoryPoint(Struct):
 class MemoryUse(Event, kw_only=True):
     pid: int
     peak_bytes: int = 0
-    # What the machine or its container still had at the latest sample.
+    # The memory that was still free on the machine, or in its container, at the latest sample.
     available_bytes: int | None = None
     points: list[MemoryPoint] = []
 

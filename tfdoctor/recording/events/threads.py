@@ -1,6 +1,6 @@
 """Events about thread pools, the settings meant for them, and the CPU time spent."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..vocabulary import PoolKind, Role, SetBy, StepUnit, Trigger
 from .base import Event, Stack
@@ -8,7 +8,7 @@ from .content import FilePath, Text, Word
 
 
 class Pool(Event, kw_only=True):
-    """A pool came into being. Its size never changes after that."""
+    """A pool was created. Its size never changes after that."""
 
     number: int
     pool: PoolKind
@@ -25,7 +25,7 @@ class Pool(Event, kw_only=True):
 
 
 class ThreadRequest(Struct, kw_only=True):
-    """The setting that ought to decide one pool, as the user would reckon."""
+    """The setting that the user expects to decide a pool's size."""
 
     source: SetBy
     text: Text
@@ -40,7 +40,7 @@ class PoolUse(Event, kw_only=True):
     pool: int | None
     trigger: Trigger
     stack: Stack = ()
-    wish: ThreadRequest | None = None
+    request: ThreadRequest | None = field(default=None, name="wish")
     # A variable that an explicit setting took precedence over.
     overridden: ThreadRequest | None = None
     per_session_threads: bool = False
@@ -50,7 +50,7 @@ class ThreadSetting(Event, kw_only=True):
     """The script set a pool size through tf.config.threading or the environment."""
 
     role: Role
-    wish: ThreadRequest
+    request: ThreadRequest = field(name="wish")
 
 
 class ThreadVariables(Event, kw_only=True):
