@@ -8,7 +8,7 @@ from ..types import Fact, Finding
 from ..units import listing
 
 EXPLANATION = """\
-`tensorflow`, `tensorflow-cpu`, `tf-nightly` and their kin all install into one folder, `tensorflow`.
+`tensorflow`, `tensorflow-cpu`, `tf-nightly` and similar packages all install into one folder, `tensorflow`.
 pip does not know that they exclude each other, so the later one overwrites part of the earlier. The
 mixture may lose its GPU or fail with an undefined symbol, and uninstalling one then breaks the other.
 

@@ -12,7 +12,7 @@ from ..types import Fact, Finding, Related
 from ..units import size
 
 EXPLANATION = """\
-A failed GPU allocation has many faces: "OOM when allocating tensor", "Dst tensor is not
+A failed GPU allocation shows in many ways: "OOM when allocating tensor", "Dst tensor is not
 initialized" when an array is copied to a full card, `CUDA_ERROR_OUT_OF_MEMORY`, and cuBLAS or cuDNN
 failing to start. tfdoctor reads the memory at the moment of the error, and says who held it.
 

@@ -13,7 +13,7 @@ EXPLANATION = """\
 A graph only grows. A TensorFlow call inside a loop, even one as small as `x + 1`, `t[0]`,
 `v.assign(...)` or `Saver()`, adds ops that are never freed. The session then prepares the
 whole graph again before its next run, so each step costs more than the one before.
-Profilers blame the `sess.run` line, which only pays the bill.
+Profilers blame the `sess.run` line, but the cause is the line that adds the ops.
 
 Build the ops once, and feed what changes:
 

@@ -19,8 +19,8 @@ tensors, weights, predictions, a `GradientTape`, or figures that are never close
 Keep plain numbers, such as `float(loss)`, bound any history with `collections.deque(maxlen=N)`, or
 write to disk as you go. A memory profiler such as memray can name the line that allocates.
 
-The rule follows the low points of the curve, so the allocator's sawtooth does not count, and wants
-a rise in every fifth of the loop and up to its end, so start-up, the loading of models and a cache
+The rule follows the low points of the curve, so memory that rises and falls does not count. It
+needs a rise in every fifth of the loop and up to its end, so start-up, the loading of models and a cache
 that fills do not either. The first pass over a pipeline with `cache()` gives only a note. When
 another finding explains the growth, the figures appear there.
 """

@@ -24,7 +24,7 @@ A Python generator is always serial: let it yield only file names, and load them
 
 The wait is measured; which stage causes it is inferred from the ops in each stage's function. A
 pipeline that is already parallel and prefetched gives only a note. A loop that does nothing but
-read has no step to starve, and is left alone. In a session, a few runs are traced to time the
+read has no step that waits, and is left alone. In a session, a few runs are traced to time the
 iterator. An iterator inside a `tf.function`, as in Keras 2's `fit`, cannot be timed, and the check
 is then unknown.
 """

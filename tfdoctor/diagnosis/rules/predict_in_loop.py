@@ -19,7 +19,8 @@ Call the model itself, or `predict_on_batch`, which runs the traced step and not
 If the inputs do not depend on each other, gather them and call `predict` once.
 
 The rule measures the time that `predict` spends outside the model's step, and fires when that is a
-real share of the loop. A preview after each epoch is left alone.
+real share of the loop. It adds up the lines of a process that call `predict` often, so a preview
+after each epoch is reported only if another such line is slow.
 """
 
 # Each call wastes some tens of milliseconds, so fewer calls than this waste less than a second.

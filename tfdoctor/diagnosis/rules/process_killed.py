@@ -19,9 +19,10 @@ moment, so it gives the last known line and the memory curve.
 - SIGABRT follows a failed check, which TensorFlow prints just before.
 - SIGILL means that the CPU lacks an instruction that the build uses, usually AVX.
 
-For a crash on Linux the line is exact. For SIGKILL it is the last line at which tfdoctor looked
-closely at a TensorFlow call, and the finding says how long before the end that was. Ctrl-C and
-SIGTERM are requests to stop, and give no finding.
+For a crash on Linux the line is exact. For SIGKILL it is the last line at which tfdoctor measured
+a TensorFlow call, and the finding says how long before the end that was. Ctrl-C and SIGTERM are
+requests to stop. They give no finding, unless the kernel killed any process on the machine for lack
+of memory during the run.
 """
 
 _BY_NUMBER = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV"}

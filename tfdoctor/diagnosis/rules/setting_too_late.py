@@ -13,7 +13,7 @@ read during the import, and `KERAS_BACKEND` when Keras is imported, which `impor
 thread counts are fixed by the first op, variable or session, which may be in a module that you
 import.
 
-A variable that is set later is ignored without a word. `tf.config` raises "cannot be modified after
+A variable that is set later is ignored without a message. `tf.config` raises "cannot be modified after
 being initialized", without saying what did the initialising, and many programs catch that error
 and go on. A second session's `gpu_options` are ignored too.
 

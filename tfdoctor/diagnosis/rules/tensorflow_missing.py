@@ -15,7 +15,7 @@ The interpreter cannot find TensorFlow. Often it is installed in another environ
 environment that has it.
 
 If pip answers "No matching distribution", there is no wheel for this Python. TensorFlow is built
-only for 64-bit CPython, and takes up a new Python some months after its release. The finding says
+only for 64-bit CPython, and supports a new Python some months after its release. The finding says
 which releases fit, from PyPI's list of wheels up to TensorFlow 2.22.
 """
 
