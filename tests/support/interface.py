@@ -56,7 +56,7 @@ def commands():
     for command in [main, *(main.get_command(context, name) for name in main.list_commands(context))]:
         name = "tfdoctor" if command is main else f"tfdoctor {command.name}"
         yield name
-        for parameter in command.params:
+        for parameter in command.get_params(click.Context(command, **main.context_settings)):
             if isinstance(parameter, click.Option):
                 words = [
                     f"{name} {option}" if parameter.is_flag else f"{name} {option} VALUE" for option in parameter.opts

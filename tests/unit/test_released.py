@@ -65,5 +65,9 @@ def test_each_sample_still_gives_its_findings_and_tables(samples):
         assert [finding for finding in findings(then) if finding not in findings(now)] == [], path.name
         assert set(keys_of(then)) <= set(keys_of(now)), path.name
         for name, rows in then["tables"].items():
-            pairs = zip(rows, now["tables"][name], strict=True)
-            assert all(old.items() <= new.items() for old, new in pairs), (path.name, name)
+            for old, new in zip(rows, now["tables"][name], strict=True):
+                # Sums of floats may round differently.
+                wanted = {
+                    key: pytest.approx(value) if isinstance(value, float) else value for key, value in old.items()
+                }
+                assert {key: new[key] for key in old} == wanted, (path.name, name)
