@@ -36,6 +36,11 @@ FORMS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "UTF-8 with a mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "a stray byte": lambda text: b"caf\xe9\n" + text.encode(),
+    "rotated while open": lambda text: bytes(5000) + b"\n" + text.encode(),
+    "progress bars": lambda text: ("\b" * 60 + "\r 3/9 \x1b[32m━━━━━━━━━\x1b[0m loss 0.3\n") * 200 + text,
     "gzip": lambda text: gzip.compress(text.encode()),
     "colours": each_line("\x1b[1;31m{line}\x1b[0m"),
     "quoted": each_line("> > {line}"),
@@ -118,6 +123,11 @@ def test_what_is_not_known_is_listed_and_folded():
     )
     rows = judge_log(text).rows("log_messages", verdict="unknown")
     assert [(row["count"], row["line"]) for row in rows] == [(900, 1), (1, 901)]
+
+
+def test_a_utf_8_log_with_a_part_in_utf_16_is_refused():
+    with pytest.raises(UnusableInput, match="in one encoding"):
+        judge_log(sample("out-of-memory").encode() + sample("healthy-cpu").encode("utf-16"))
 
 
 def test_bad_input(tmp_path):

@@ -9,15 +9,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import charset_normalizer
+
 from ..recording.model import UnusableInput
 
 PIECE_BYTES = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Shells and editors save logs in these. One stray byte must not turn a whole UTF-8 log into some code page.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Control characters that no terminal uses. Binary data has several in every hundred characters.
+_CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a]+")
+_MAX_CONTROL_SHARE = 0.02
 _ESCAPES = {escape: re.compile(re.escape(escape) + r"[0-9;?]{0,30}[A-Za-z]") for escape in ("\x1b[", "^[[", "\\x1b[")}
 # Quotes, Docker Compose, torchrun and mpirun, Ray, Kubernetes and CI, srun --label, syslog.
 _PREFIX = (
@@ -37,7 +38,10 @@ _PREFIXED_SHARE = 0.8
 def pieces(file: BinaryIO, name: str) -> Iterator[str]:
     """Whole lines, without colour codes, quoting or prefixes."""
     prefix: re.Pattern[str] | None = None
-    for number, text in enumerate(_decoded(file, name)):
+    for number, text in enumerate(_decoded(file)):
+        if number == 0:
+            _require_text(text, name)
+            text = text.removeprefix("\ufeff")
         for escape, pattern in _ESCAPES.items():
             if escape in text:
                 text = pattern.sub("", text)
@@ -46,6 +50,13 @@ def pieces(file: BinaryIO, name: str) -> Iterator[str]:
         if number == 0:
             prefix = _find_prefix([line[:400] for line in text.split("\n", _SAMPLED_LINES)[:-1] if line.strip()])
         yield prefix.sub("\n", f"\n{text}")[1:] if prefix else text
+
+
+def _require_text(start: str, name: str) -> None:
+    if start.startswith("PK\x03\x04") or len(_CONTROLS.findall(start)) > _MAX_CONTROL_SHARE * len(start):
+        raise UnusableInput(
+            f"{name} is not a text file in one encoding; to open a ticket or a recording, use: tfdoctor report"
+        )
 
 
 def _find_prefix(lines: list[str]) -> re.Pattern[str] | None:
@@ -61,28 +72,16 @@ def _find_prefix(lines: list[str]) -> re.Pattern[str] | None:
     return re.compile(r"\n(?: ?>)+ ?") if any(line.startswith(">") for line in lines) else None
 
 
-def _decoded(file: BinaryIO, name: str) -> Iterator[str]:
+def _decoded(file: BinaryIO) -> Iterator[str]:
     peekable = io.BufferedReader(file, PIECE_BYTES)  # type: ignore[type-var]
     reader = gzip.GzipFile(fileobj=peekable) if peekable.peek(2)[:2] == b"\x1f\x8b" else peekable
     data = reader.read(PIECE_BYTES)
-    decoder = codecs.getincrementaldecoder(_encoding(data[:4096], name))("replace")
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    decoder = codecs.getincrementaldecoder(match.encoding if match else "utf_8")("replace")
     rest = ""
     while data:
         text = rest + decoder.decode(data)
         data = reader.read(PIECE_BYTES)
         cut = (text.rfind("\n") + 1 or text.rfind(" ") + 1 or len(text)) if data else len(text)
-        # NULs come from a UTF-16 part that was appended to a UTF-8 file.
-        yield text[:cut].replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+        yield text[:cut].replace("\r\n", "\n").replace("\r", "\n")
         rest = text[cut:]
-
-
-def _encoding(start: bytes, name: str) -> str:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if start[offset::2].count(0) > len(start) / 3 and not start[1 - offset :: 2].count(0):
-            return encoding
-    if len(re.findall(rb"[\x01-\x06\x0e-\x1a]", start)) > len(start) / 50 or start.startswith(b"PK\x03\x04"):
-        raise UnusableInput(f"{name} is not a text file; to open a ticket or a recording, use: tfdoctor report")
-    return "utf-8-sig"
