@@ -1,9 +1,16 @@
 """What is written must be in the schema."""
 
+import ast
+import re
+from importlib import import_module
+from typing import get_args
+
 import pytest
+from msgspec import structs
 
 from tfdoctor.diagnosis import engine
 from tfdoctor.diagnosis.catalog import Rule, TableMaker
+from tfdoctor.recording.events import KINDS
 from tfdoctor.recording.events.sessions import Graph
 from tfdoctor.recording.model import Manifest, Recording
 from tfdoctor.recording.reader import read_launch
@@ -11,6 +18,7 @@ from tfdoctor.recording.schema import SchemaError
 from tfdoctor.recording.stream_files import StreamFiles
 from tfdoctor.recording.writer import Writer
 
+from ..support.harness import ROOT
 from ..support.synthetic import launch, stream
 
 MISTAKES = {
@@ -30,6 +38,38 @@ def test_an_unknown_kind_field_counter_or_word_fails(tmp_path, word):
     MISTAKES[word](Writer(StreamFiles(str(tmp_path))))
     with pytest.raises(SchemaError, match=word):
         read_launch(tmp_path, Manifest())
+
+
+def writer_calls():
+    """Each call that writes an event: its place, its kind, the fields that it names, and the columns of its series."""
+    for path in (ROOT / "tfdoctor").rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text())):
+            if isinstance(call, ast.Call) and re.search(r"writer\.(event|counters|series)$", ast.unparse(call.func)):
+                if not (call.args and isinstance(call.args[0], ast.Constant)):
+                    continue
+                constants = vars(import_module(".".join(path.relative_to(ROOT).with_suffix("").parts)))
+                lists = [*(_constant(names, constants) for names in call.args[1:3]), (), ()]
+                keywords = {keyword.arg for keyword in call.keywords} - {None, "rows", "spacing"}
+                yield f"{path.name}:{call.lineno}", call.args[0].value, {*lists[0], *keywords}, set(lists[1])
+
+
+def _constant(node, constants):
+    try:
+        return eval(ast.unparse(node), constants)
+    except NameError:
+        # The names are in a local variable. Real recordings check those.
+        return ()
+
+
+def test_every_call_of_the_writer_fits_the_schema_even_if_no_test_reaches_it():
+    calls = list(writer_calls())
+    assert len(calls) > 55
+    for place, kind, names, columns in calls:
+        assert kind in KINDS, place
+        fields = {field.encode_name: field.type for field in structs.fields(KINDS[kind])}
+        assert names <= fields.keys(), place
+        if columns:
+            assert columns <= set(get_args(fields["points"])[0].__struct_fields__), place
 
 
 def test_for_users_a_field_of_a_later_release_is_skipped(lenient, tmp_path):
