@@ -3,16 +3,21 @@ PYTHON ?= python3
 DEV := .venvs/dev/bin
 CI_VERSIONS := 2.15 1.15
 VERSIONS ?= 1.15 2.4 2.10 2.13 2.15 2.16 2.19 cpu
-PYTEST := $(DEV)/pytest -n 2 --dist loadfile
+# The tests start tfdoctor hundreds of times, so it is compiled first, as pip does on installing.
+pytest = $(1)/python -m compileall -q tfdoctor && $(1)/pytest -n 2 --dist loadfile
+PYTEST := $(call pytest,$(DEV))
 
 space := $() $()
 ready = $(foreach version,$(1),.venvs/tf-$(version)/.ready)
 pythons = $(subst $(space),:,$(foreach version,$(1),.venvs/tf-$(version)/bin/python))
 
-.PHONY: demo test test-all test-versions fuzz lint docs pin bench clean
+.PHONY: demo test-unit test test-all test-versions fuzz lint docs pin bench clean
 
 demo: .venvs/demo/.ready
 	.venvs/demo/bin/tfdoctor run --python .venvs/demo examples/crop.py
+
+test-unit: .venvs/unit/.ready
+	$(call pytest,.venvs/unit/bin) tests/unit
 
 test: .venvs/dev/.ready
 	$(PYTEST)
@@ -51,8 +56,9 @@ clean:
 	rm -rf .venvs build dist *.egg-info
 
 .venvs/demo/.ready: EXTRAS := tensorflow
+.venvs/unit/.ready: EXTRAS := unit
 .venvs/dev/.ready: EXTRAS := tensorflow,dev
-.venvs/demo/.ready .venvs/dev/.ready: setup.cfg
+.venvs/demo/.ready .venvs/unit/.ready .venvs/dev/.ready: setup.cfg
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install -q -e ".[$(EXTRAS)]"
 	touch $@
