@@ -10,7 +10,8 @@ from hypothesis import settings
 from tfdoctor.recording.schema import STRICT_VARIABLE
 
 from .standin import StandIn
-from .support.harness import NEWEST, OLDER, unavailable
+from .support.fork_server import ForkServers
+from .support.harness import NEWEST, OLDER, SHARED_VARIABLE, unavailable
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.register_profile("fuzz", derandomize=False, database=None, deadline=None, max_examples=1500)
@@ -24,7 +25,10 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(tmp_path_factory, worker_id):
+    # With several processes, each has a folder inside that of the whole session.
+    base = tmp_path_factory.getbasetemp()
+    os.environ[SHARED_VARIABLE] = str(base if worker_id == "master" else base.parent)
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     for name in ("TFDOCTOR_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR", "PYTHONPATH"):
         os.environ.pop(name, None)
@@ -72,3 +76,17 @@ def standin(tmp_path_factory):
     if not shutil.which("gcc"):
         unavailable("the stand-in GPU is built with gcc, which is not installed")
     return StandIn(tmp_path_factory.mktemp("standin"))
+
+
+@pytest.fixture(scope="session")
+def one_gpu(standin):
+    """The variables for a card that tests use one after another."""
+    return standin.gpu()
+
+
+@pytest.fixture(scope="session")
+def forks():
+    """`forks(python, env)` is a ForkServer under tfdoctor, and `forks(watched=False)` is one without it."""
+    servers = ForkServers()
+    yield servers
+    servers.stop()

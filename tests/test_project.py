@@ -5,8 +5,9 @@ import shutil
 import venv
 
 import pytest
+from click.testing import CliRunner
 
-from tfdoctor.cli.main import COMMANDS
+from tfdoctor.cli.main import COMMANDS, main
 from tfdoctor.diagnosis.catalog import all_rules
 
 from .support.harness import NEWEST, ROOT, TFDOCTOR, execute, tfdoctor
@@ -23,7 +24,7 @@ def test_help_loads_no_command():
 def test_every_rule_is_listed_and_explained_within_80_columns():
     listed = tfdoctor("explain").stdout
     for name, rule in all_rules().items():
-        text = tfdoctor("explain", name).stdout
+        text = CliRunner().invoke(main, ["explain", name]).stdout
         assert name in listed and rule.summary.split()[-1] in text
         assert len(rule.explanation) > 200
         assert max(map(len, text.splitlines())) <= 80, name
@@ -51,8 +52,8 @@ def test_installed_elsewhere_it_diagnoses_the_example(tmp_path, source):
         for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
             succeed("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *words, cwd=copy)
         requirement = f"git+{copy.as_uri()}"
-    venv.create(tmp_path / "venv", with_pip=True)
-    succeed(tmp_path / "venv/bin/pip", "install", requirement)
+    venv.create(tmp_path / "venv")
+    succeed(NEWEST, "-m", "pip", "--python", tmp_path / "venv", "install", "--no-compile", requirement)
     assert not list((tmp_path / "venv").rglob("tensorflow"))
     example = shutil.copy(ROOT / "examples" / "crop.py", tmp_path)
     done = succeed(tmp_path / "venv/bin/tfdoctor", "run", "--python", NEWEST, example, cwd=tmp_path)

@@ -1,20 +1,16 @@
 """`tfdoctor compare`."""
 
-import shutil
-
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 
-from ..support.harness import ROOT, ask, diagnose, tfdoctor
+from ..support.harness import ROOT, ask, tfdoctor
 from ..support.synthetic import launch, saved, stream
 
 SAMPLE = ROOT / "tests" / "samples" / "ticket-v1.zip"
 
 
-def test_a_fix_and_its_reverse(tmp_path):
-    before, after = (
-        diagnose(shutil.copy(ROOT / "examples" / name, tmp_path)).recording for name in ("crop.py", "crop_fixed.py")
-    )
+def test_a_fix_and_its_reverse(forks):
+    before, after = (forks().diagnose(ROOT / "examples" / name).recording for name in ("crop.py", "crop_fixed.py"))
     fixed = ask("compare", before, after, "--fail-on", "warning")
     assert [(row["change"], row["rule"]) for row in fixed.rows("finding_changes")] == [("gone", "graph-growth")]
     ratios = {row["measure"]: row["ratio"] for row in fixed.rows("measure_changes")}

@@ -10,7 +10,7 @@ from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.process import UncaughtError
 from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 
-from ..support.harness import V1, diagnose, execute, tfdoctor, unavailable, write
+from ..support.harness import V1, execute, tfdoctor, unavailable, write
 from ..support.synthetic import launch, saved, stream
 
 HOSTILE = "</pre></title><img src=x onerror=alert(1)><script>document.title='run'</script>\"'\x1b[31m"
@@ -37,9 +37,9 @@ def browse(tmp_path):
     return document
 
 
-def test_findings_come_first_and_the_run_is_plotted(browse, standin, tmp_path):
+def test_findings_come_first_and_the_run_is_plotted(browse, forks, one_gpu, tmp_path):
     code = "with tf.Session() as sess:\n    for _ in range(40):\n        sess.run(tf.ones([4]) + 1)\n"
-    page = browse(diagnose(write(tmp_path / "job.py", V1, code), env=standin.gpu()).recording)
+    page = browse(forks(env=one_gpu).diagnose(write(tmp_path / "job.py", V1, code)).recording)
     assert page.index("graph-growth") < page.index("<svg") < page.index("<table")
     assert re.findall('aria-label="(.*) over the run"', page) == [
         "Ops in the graph",

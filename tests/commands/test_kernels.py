@@ -9,19 +9,21 @@ from tfdoctor.diagnosis.knowledge.kernel_registry import Registry
 from tfdoctor.probes.runner import run_probe
 from tfdoctor.recording.model import Stream
 
-from ..support.harness import NEWEST, PROGRAMS, ask, assert_refused, execute, tfdoctor, write
+from ..support.harness import NEWEST, PROGRAMS, ask, assert_refused, tfdoctor, write
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory):
+def models(forks, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    done = execute([NEWEST, PROGRAMS / "save_models.py"], cwd=folder)
+    done = forks(watched=False).execute(PROGRAMS / "save_models.py", cwd=folder)
     assert done.returncode == 0, done.stderr
     return folder
 
 
-def test_the_matching_rule_never_disagrees_with_tensorflow():
-    verdicts = json.loads(execute([NEWEST, PROGRAMS / "kernel_oracle.py"], {"TF_CPP_MIN_LOG_LEVEL": "2"}).stdout)
+def test_the_matching_rule_never_disagrees_with_tensorflow(
+    forks,
+):
+    verdicts = json.loads(forks(watched=False).execute(PROGRAMS / "kernel_oracle.py").stdout)
     registry = Registry(Stream(run_probe(NEWEST, "kernels")))
     assert registry.measured and len(verdicts) > 5000
     assert 1000 < sum(found for *_, found in verdicts) < len(verdicts) - 1000

@@ -6,10 +6,15 @@ import subprocess
 
 import pytest
 
-from ..support.harness import NEWEST, PROGRAMS, V2, ask, diagnose, execute, write
+from ..support.harness import NEWEST, PROGRAMS, V2, ask, diagnose, write
 
 MIB = 1 << 20
 CLOSES = PROGRAMS / "close_session.py"
+WATCH = """
+    import runpy, sys, tfdoctor
+    with tfdoctor.watch(sys.argv[2]):
+        runpy.run_path(sys.argv[1])
+    """
 
 
 @contextlib.contextmanager
@@ -20,6 +25,11 @@ def neighbour(env, mebibytes):
     with subprocess.Popen([NEWEST, "-c", code], env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         yield other.pid
+
+
+@pytest.fixture(scope="module")
+def two_gpus(standin):
+    return standin.gpu(gpu_count=2)
 
 
 def test_close_frees_the_variable_and_the_process_keeps_its_pool(standin):
@@ -35,9 +45,9 @@ def test_close_frees_the_variable_and_the_process_keeps_its_pool(standin):
 
 
 @pytest.mark.parametrize("option", ["growth", "fraction", "second-card"])
-def test_a_script_takes_exactly_the_memory_that_it_takes_bare(standin, option):
-    bare = execute([NEWEST, CLOSES, option], standin.gpu(gpu_count=2))
-    answer = diagnose(CLOSES, option, env=standin.gpu(gpu_count=2))
+def test_a_script_takes_exactly_the_memory_that_it_takes_bare(forks, two_gpus, option):
+    bare = forks(env=two_gpus, watched=False).execute(CLOSES, option)
+    answer = forks(env=two_gpus).diagnose(CLOSES, option)
     assert answer.done.stdout == bare.stdout != "[64, 769] False\n"
     (after,) = answer.rows("gpu_memory", moment="after-close", device="GPU:0")
     assert after["pci_bus_id"] == ("00000000:02:00.0" if option == "second-card" else "00000000:01:00.0")
@@ -45,7 +55,7 @@ def test_a_script_takes_exactly_the_memory_that_it_takes_bare(standin, option):
     assert bool(answer.findings("gpu-memory-preallocated")) <= (option == "second-card")
 
 
-def test_eager_settings_still_take_effect_and_two_cards_are_told_apart(standin, tmp_path):
+def test_eager_settings_still_take_effect_and_two_cards_are_told_apart(forks, two_gpus, tmp_path):
     script = write(
         tmp_path / "two.py",
         V2,
@@ -57,7 +67,7 @@ def test_eager_settings_still_take_effect_and_two_cards_are_told_apart(standin, 
         tf.keras.backend.clear_session()
         """,
     )
-    answer = diagnose(script, env=standin.gpu(gpu_count=2))
+    answer = forks(env=two_gpus).diagnose(script)
     first, second = answer.rows("gpu_memory", moment="exit")
     assert (first["device"], second["device"]) == ("GPU:0", "GPU:1")
     assert first["process_bytes"] < 100 * MIB <= second["allocator_bytes"] < second["process_bytes"] < 300 * MIB
@@ -76,8 +86,12 @@ def test_eager_settings_still_take_effect_and_two_cards_are_told_apart(standin, 
         ("mismatch", False, False, "LibRmVersionMismatch"),
     ],
 )
-def test_what_nvml_cannot_tell_is_null_with_a_reason(standin, mode, process_known, card_known, reason):
-    answer = diagnose(CLOSES, env=standin.gpu(nvml_mode=mode))
+def test_what_nvml_cannot_tell_is_null_with_a_reason(forks, one_gpu, tmp_path, mode, process_known, card_known, reason):
+    # NVML is asked by the watcher, so each mode needs a watcher of its own.
+    script = write(tmp_path / "watched.py", WATCH)
+    done = forks(env=one_gpu, watched=False).execute(script, CLOSES, tmp_path / "run", env={"STANDIN_NVML_MODE": mode})
+    assert done.returncode == 0, done.stderr
+    answer = ask("report", tmp_path / "run")
     (row,) = answer.rows("gpu_memory", moment="before-close")
     assert row["allocator_bytes"] >= 100 * MIB
     assert (row["process_bytes"] is not None, row["device_wide_used_bytes"] is not None) == (process_known, card_known)
@@ -98,7 +112,7 @@ def test_a_shared_card(standin, tmp_path):
     assert card["tenant_pids"] == [pid]
 
 
-def test_tensors_kept_from_every_step_are_found(standin, tmp_path):
+def test_tensors_kept_from_every_step_are_found(forks, one_gpu, tmp_path):
     leak = "x, kept = tf.ones([256, 1024]), []\nfor _ in range(300):\n    time.sleep(0.004)\n    kept.append(x * 2)\n"
-    answer = diagnose(write(tmp_path / "keeps.py", V2, "import time\n", leak), env=standin.gpu())
+    answer = forks(env=one_gpu).diagnose(write(tmp_path / "keeps.py", V2, "import time\n", leak))
     assert answer.finding("gpu-memory-growth")["evidence"]["last_bytes"] > 200 * MIB

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from ..support.harness import PROGRAMS, V2, diagnose, execute, write
+from ..support.harness import PROGRAMS, V2, diagnose, write
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +65,13 @@ def test_the_full_log_names_each_op_and_its_line(faults):
     assert row["source"] == f"{faults.script}:{faults.line('function request') + 1}"
 
 
-def test_pipelines_summaries_savers_and_a_filling_cache_are_normal(standin):
-    answer = diagnose(PROGRAMS / "gpu_habits.py", env=standin.gpu())
+def test_pipelines_summaries_savers_and_a_filling_cache_are_normal(forks, one_gpu):
+    answer = forks(env=one_gpu).diagnose(PROGRAMS / "gpu_habits.py")
     assert answer.report["findings"] == [] and answer.unknown == {}
     assert answer.rows("placement", op_type="WriteSummary", device="CPU:0", reason="no kernel")
 
 
-def test_on_a_cpu_it_finds_fallbacks_and_predicts_kernels(python, tmp_path):
+def test_on_a_cpu_it_finds_fallbacks_and_predicts_kernels(forks, python, tmp_path):
     script = write(
         tmp_path / "laptop.py",
         V2,
@@ -87,7 +87,7 @@ def test_on_a_cpu_it_finds_fallbacks_and_predicts_kernels(python, tmp_path):
             v1.Session(config=v1.ConfigProto(allow_soft_placement=True)).run(y, {x: np.ones(4)})
         """,
     )
-    answer = diagnose(script, python=python)
+    answer = forks(python).diagnose(script)
     assert answer.alarms == ["device-fallback"] and answer.unknown == {}
     assert answer.finding("device-fallback", "request")["evidence"]["ran_on"] == ["CPU:0"]
     assert {"MatMul", "Cos", "Tanh"} <= {row["op_type"] for row in answer.rows("placement", device="CPU:0")}
@@ -96,7 +96,7 @@ def test_on_a_cpu_it_finds_fallbacks_and_predicts_kernels(python, tmp_path):
     assert answer.rows("kernels", op_type="Tanh", gpu_as_used=True)
 
 
-def test_the_scripts_own_traces_are_untouched_and_xla_is_one_unit(tmp_path):
+def test_the_scripts_own_traces_are_untouched_and_xla_is_one_unit(forks, tmp_path):
     script = write(
         tmp_path / "traces.py",
         V2,
@@ -122,7 +122,7 @@ def test_the_scripts_own_traces_are_untouched_and_xla_is_one_unit(tmp_path):
                 print([field.name for field, _ in metadata.ListFields()])
         """,
     )
-    answer = diagnose(script)
-    assert answer.done.stdout == execute([answer.report["runs"][0]["python"], script]).stdout
+    answer = forks().diagnose(script)
+    assert answer.done.stdout == forks(watched=False).execute(script).stdout
     assert answer.rows("placement", op_type="XLA(compiled)", device="CPU:0", count=1)
     assert not answer.rows("placement", op_type="Sin")

@@ -3,7 +3,7 @@
 import pytest
 
 from ..support.harness import PROGRAMS, V1, V2, diagnose, write
-from ..support.shared_runs import VERSION_2, faults
+from ..support.shared_runs import VERSION_2, ending_with, faults
 
 IMPORT = "import tensorflow as tf  # import\n"
 
@@ -18,8 +18,10 @@ IMPORT = "import tensorflow as tf  # import\n"
         ("{}['Killed: failed to allocate']", []),
     ],
 )
-def test_old_names_are_explained_and_ordinary_errors_are_not(tmp_path, line, rules):
-    answer = diagnose(write(tmp_path / "job.py", IMPORT, f"{line}  # use\n"), status=1)
+def test_old_names_are_explained_and_ordinary_errors_are_not(forks, tmp_path, line, rules):
+    # After a missing attribute, tfdoctor also examines the install. That needs a run of its own, so one case has it.
+    run = diagnose if line == "tf.Sesion" else forks().diagnose
+    answer = run(write(tmp_path / "job.py", IMPORT, f"{line}  # use\n"), status=1)
     assert answer.alarms == rules
     assert all(answer.finding(rule, "use")["severity"] == "error" for rule in rules)
 
@@ -29,13 +31,11 @@ def test_old_names_are_explained_and_ordinary_errors_are_not(tmp_path, line, rul
     [
         ("ctypes.string_at(0)", 139, "SIGSEGV", "end"),
         ("os.abort()", 134, "SIGABRT", "end"),
-        ("os.kill(os.getpid(), 9)", 137, "SIGKILL", "op"),
+        ("os.kill(os.getpid(), 9)", 137, "SIGKILL", "leak"),
     ],
 )
-def test_a_death_by_signal_has_its_line_and_memory(tmp_path, line, status, signal, marker):
-    check = "import ctypes, faulthandler, os\nprint(faulthandler.is_enabled(), flush=True)\n"
-    code = f"{check}tf.ones([2]) + 1  # op\n{line}  # end\n"
-    answer = diagnose(write(tmp_path / "job.py", V2, code), status=status)
+def test_a_death_by_signal_has_its_line_and_memory(line, status, signal, marker):
+    answer = ending_with(line, status)
     evidence = answer.finding("process-killed", marker)["evidence"]
     assert (evidence["signal"], evidence["out_of_memory"]) == (signal, False) and evidence["peak_bytes"] > 100 << 20
     assert answer.done.stdout == "False\n" and "Fatal Python error" not in answer.done.stderr
@@ -56,22 +56,22 @@ def test_late_settings_name_the_line_that_came_first(python):
     assert answer.alarms == ["setting-too-late"] * len(pairs)
 
 
-def test_memory_growth_after_the_first_op_is_an_error(standin, tmp_path):
+def test_memory_growth_after_the_first_op_is_an_error(forks, one_gpu, tmp_path):
     code = """
         tf.Variable(1.0)  # start
         tf.config.experimental.set_memory_growth(tf.config.list_physical_devices("GPU")[0], True)  # late
         """
-    answer = diagnose(write(tmp_path / "late.py", V2, code), status=1, env=standin.gpu())
+    answer = forks(env=one_gpu).diagnose(write(tmp_path / "late.py", V2, code), status=1)
     finding = answer.finding("setting-too-late", "late")
     assert (finding["severity"], finding["related"][0]["line"]) == ("error", answer.line("start"))
 
 
-def test_memory_options_after_a_session_are_silently_lost(standin, tmp_path):
+def test_memory_options_after_a_session_are_silently_lost(forks, one_gpu, tmp_path):
     code = """
         tf.Session()
         tf.config.experimental.set_memory_growth(tf.config.list_physical_devices("GPU")[0], True)  # call
         tf.Session(config=tf.ConfigProto(gpu_options=tf.GPUOptions(allow_growth=True)))  # option
         """
-    answer = diagnose(write(tmp_path / "late.py", V1, code), env=standin.gpu())
+    answer = forks(env=one_gpu).diagnose(write(tmp_path / "late.py", V1, code))
     assert "had no effect" in answer.finding("setting-too-late", "call")["title"]
     assert answer.finding("setting-too-late", "option")["evidence"]["setting"] == "gpu_options.allow_growth"

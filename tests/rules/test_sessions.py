@@ -2,12 +2,12 @@
 
 import pytest
 
-from ..support.harness import V1, diagnose, diagnose_program, tensorflow_version, write
+from ..support.harness import PROGRAMS, V1, diagnose, tensorflow_version, write
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def faults(python):
-    return diagnose_program("session_faults.py", python)
+    return diagnose(PROGRAMS / "session_faults.py", python=python)
 
 
 def test_each_mistake_gives_one_finding(faults):
@@ -47,14 +47,14 @@ def test_feed_findings_blame_the_run(faults):
     assert faults.finding("fetch-is-feed", "idle")["evidence"]["fed_bytes"] == 8000
 
 
-def test_look_alikes_are_healthy(python):
-    answer = diagnose_program("session_habits.py", python)
+def test_look_alikes_are_healthy(forks, python):
+    answer = forks(python).diagnose(PROGRAMS / "session_habits.py")
     assert answer.alarms == []
     assert answer.status("graph-growth") == answer.status("repeated-feed") == "passed"
 
 
-def test_every_way_of_running_is_counted(python):
-    answer = diagnose_program("ways_to_run.py", python)
+def test_every_way_of_running_is_counted(forks, python):
+    answer = forks(python).diagnose(PROGRAMS / "ways_to_run.py")
     rows = {row["opened_at"]["line"]: row for row in answer.rows("sessions")}
 
     def totals(marker):

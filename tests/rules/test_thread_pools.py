@@ -3,12 +3,10 @@
 import functools
 import json
 import os
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from ..support.harness import NEWEST, PROGRAMS, V1, V2, diagnose, write
+from ..support.harness import NEWEST, PROGRAMS, V1, V2, diagnose, new_folder, write
 
 CPUS = len(os.sched_getaffinity(0))
 OWN_POOL = "use_per_session_threads=True"
@@ -59,7 +57,7 @@ CASES |= {
 @functools.cache
 def run_cases(python):
     names = CASES if python == NEWEST else ON_EVERY_VERSION
-    file = Path(tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"]), "cases.json")
+    file = new_folder() / "cases.json"
     file.write_text(json.dumps({name: CASES[name][0] for name in names}))
     answer = diagnose(PROGRAMS / "thread_cases.py", file, python=python)
     truths = {name: (pid, tuple(sizes)) for name, pid, *sizes in map(json.loads, answer.done.stdout.splitlines())}
@@ -94,7 +92,7 @@ def test_the_other_cases(name):
     check_case(name, NEWEST)
 
 
-def test_an_ignored_limit_names_both_lines_though_the_script_is_killed(tmp_path, python):
+def test_an_ignored_limit_names_both_lines_though_the_script_is_killed(forks, tmp_path, python):
     script = write(
         tmp_path / "limit.py",
         V1,
@@ -106,7 +104,7 @@ def test_an_ignored_limit_names_both_lines_though_the_script_is_killed(tmp_path,
         os.kill(os.getpid(), signal.SIGKILL)
         """,
     )
-    answer = diagnose(script, python=python, status=137)
+    answer = forks(python).diagnose(script, status=137)
     finding = answer.finding("threads-ignored", "limit")
     assert (finding["evidence"]["requested"], finding["evidence"]["effective"]) == (1, 5)
     assert [related["line"] for related in finding["related"]] == [answer.line("first")]
@@ -114,7 +112,7 @@ def test_an_ignored_limit_names_both_lines_though_the_script_is_killed(tmp_path,
     assert answer.rows("thread_pools", pool="intra-op")[0]["fixed_at"]["line"] == answer.line("first")
 
 
-def test_threads_that_start_at_the_same_moment_are_not_counted(tmp_path):
+def test_threads_that_start_at_the_same_moment_are_not_counted(forks, tmp_path):
     script = write(
         tmp_path / "crowd.py",
         V1,
@@ -133,11 +131,11 @@ def test_threads_that_start_at_the_same_moment_are_not_counted(tmp_path):
         opened.set()
         """,
     )
-    pools = diagnose(script).rows("thread_pools", basis="measured")
+    pools = forks().diagnose(script).rows("thread_pools", basis="measured")
     assert [(row["pool"], row["effective"]) for row in pools] == [("intra-op", 3), ("session-inter-op", 7)]
 
 
-def test_without_proc_the_intra_op_pool_is_measured_and_the_rest_predicted(tmp_path, python):
+def test_without_proc_the_intra_op_pool_is_measured_and_the_rest_predicted(forks, tmp_path, python):
     script = write(
         tmp_path / "elsewhere.py",
         V2,
@@ -152,7 +150,7 @@ def test_without_proc_the_intra_op_pool_is_measured_and_the_rest_predicted(tmp_p
         print(len(tf.compat.v1.get_default_graph().get_operations()))
         """,
     )
-    answer = diagnose(script, python=python)
+    answer = forks(python).diagnose(script)
     assert answer.done.stdout == "0\n"
     assert [(row["pool"], row["effective"], row["basis"]) for row in answer.rows("thread_pools")] == [
         ("intra-op", 5, "measured"),

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ..support.harness import NEWEST, TFDOCTOR, V1, V2, diagnose, wait_for, write
+from ..support.harness import TFDOCTOR, V1, V2, diagnose, wait_for, write
 
 
 def test_workers_that_each_take_every_core(tmp_path):
@@ -82,7 +82,7 @@ def test_a_child_that_hangs_is_diagnosed_after_ctrl_c(tmp_path, python):
     assert "warning[fork-after-init]" in report and "if os.fork() == 0:" in report
 
 
-def test_forks_that_leave_tensorflow_alone_are_fine(tmp_path):
+def test_forks_that_leave_tensorflow_alone_are_fine(forks, tmp_path):
     script = write(
         tmp_path / "fine.py",
         V2,
@@ -97,5 +97,5 @@ def test_forks_that_leave_tensorflow_alone_are_fine(tmp_path):
         os.wait()
         """,
     )
-    answer = diagnose(script, python=NEWEST)
+    answer = forks().diagnose(script)
     assert answer.status("fork-after-init") == "passed"

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ..support.harness import NEWEST, TFDOCTOR, V1, V2, assert_refused, diagnose, tfdoctor, wait_for, write
+from ..support.harness import NEWEST, TFDOCTOR, V1, V2, assert_refused, tfdoctor, wait_for, write
 
 ENDLESS = """
     import os, sys, time
@@ -17,7 +17,7 @@ ENDLESS = """
     """
 
 
-def test_counts_stay_exact_and_a_rare_leak_is_found_once_a_loop_is_steady(tmp_path, python):
+def test_counts_stay_exact_and_a_rare_leak_is_found_once_a_loop_is_steady(forks, tmp_path, python):
     script = write(
         tmp_path / "steady.py",
         V1,
@@ -30,13 +30,13 @@ def test_counts_stay_exact_and_a_rare_leak_is_found_once_a_loop_is_steady(tmp_pa
                 tf.constant(step)  # leak
         """,
     )
-    answer = diagnose(script, python=python)
+    answer = forks(python).diagnose(script)
     (row,) = answer.rows("sessions")
     assert (row["runs"], row["fed_bytes"], row["fetched_bytes"]) == (15_007, 16 * 15_007, 16 * 15_007)
     assert answer.finding("graph-growth", "leak") and answer.rows("graphs")[0]["runs"] == 15_007
 
 
-def test_steady_functions_iterators_and_eager_ops_are_still_counted(tmp_path, python):
+def test_steady_functions_iterators_and_eager_ops_are_still_counted(forks, tmp_path, python):
     script = write(
         tmp_path / "steady.py",
         V2,
@@ -51,12 +51,12 @@ def test_steady_functions_iterators_and_eager_ops_are_still_counted(tmp_path, py
         x + tf.ones([3])
         """,
     )
-    answer = diagnose(script, python=python, status=1)
+    answer = forks(python).diagnose(script, status=1)
     assert answer.rows("functions", function="<lambda>")[0]["calls"] == answer.rows("pipelines")[0]["elements"] == 3_007
     assert answer.rows("placement", op_type="Sqrt") and "InvalidArgumentError" in answer.done.stderr
 
 
-def test_the_agent_keeps_nothing_alive(tmp_path):
+def test_the_agent_keeps_nothing_alive(forks, tmp_path):
     script = write(
         tmp_path / "objects.py",
         V2,
@@ -86,7 +86,7 @@ def test_the_agent_keeps_nothing_alive(tmp_path):
         print([name for name, reference in references.items() if reference() is not None])
         """,
     )
-    assert diagnose(script).done.stdout == "[]\n"
+    assert forks().diagnose(script).done.stdout == "[]\n"
 
 
 def test_duration_reports_while_the_script_goes_on(tmp_path):

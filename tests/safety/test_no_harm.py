@@ -1,7 +1,6 @@
 """A script runs wrapped as it does bare, whatever goes wrong inside tfdoctor."""
 
 import re
-import resource
 import signal
 import subprocess
 
@@ -19,7 +18,7 @@ from ..support.harness import (
     wait_for,
     write,
 )
-from ..support.shared_runs import VERSION_2
+from ..support.shared_runs import VERSION_2, ending_with
 
 LEAK = """
 sess = tf.Session()
@@ -60,27 +59,26 @@ def test_a_self_describing_script_sees_no_difference(python):
         ("os.execve('/bin/true', ['true'], {})", 0),
     ],
 )
-def test_any_ending_still_gets_its_report(tmp_path, ending, status):
-    script = write(tmp_path / "ends.py", V1, "import ctypes, os", LEAK, ending)
-    answer = diagnose(script, status=status, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
+def test_any_ending_still_gets_its_report(ending, status):
+    answer = ending_with(ending, status)
     assert answer.finding("graph-growth", "leak")["evidence"]["runs"] == 10
 
 
-def test_a_hook_that_raises_costs_one_check(tmp_path):
+def test_a_hook_that_raises_costs_one_check(forks, tmp_path):
     sabotage = "tf.Graph.get_operations = lambda self: 1 / 0\n"
-    answer = diagnose(write(tmp_path / "odd.py", V1, sabotage, LEAK), sabotaged=True)
+    answer = forks().diagnose(write(tmp_path / "odd.py", V1, sabotage, LEAK), sabotaged=True)
     assert answer.done.stdout == DIGITS
     assert "ZeroDivisionError" in answer.unknown["graph-growth"]
     assert answer.status("session-churn") == "passed"
     assert answer.rows("sessions")[0]["runs"] == 10
 
 
-def test_a_hook_that_the_script_discards_is_reported(tmp_path):
+def test_a_hook_that_the_script_discards_is_reported(forks, tmp_path):
     discard = """
     from tensorflow.python.client.session import BaseSession
     BaseSession._do_run = BaseSession._do_run.__wrapped__
     """
-    answer = diagnose(write(tmp_path / "unhook.py", V1, discard, LEAK))
+    answer = forks().diagnose(write(tmp_path / "unhook.py", V1, discard, LEAK))
     assert answer.done.stdout == DIGITS
     assert "the script replaced BaseSession._do_run" in answer.unknown["graph-growth"]
 
@@ -127,7 +125,7 @@ def test_a_running_script_can_be_reported_on_and_outlives_a_killed_tfdoctor(tmp_
     assert ask("report", tmp_path / "live").rows("graphs")[0]["runs"] == 11
 
 
-def test_a_forked_child_keeps_the_scripts_own_signal_handler(tmp_path):
+def test_a_forked_child_keeps_the_scripts_own_signal_handler(forks, tmp_path):
     code = """
         import os, signal
         signal.signal(signal.SIGABRT, lambda *_: os._exit(5))
@@ -135,7 +133,7 @@ def test_a_forked_child_keeps_the_scripts_own_signal_handler(tmp_path):
             os.kill(os.getpid(), signal.SIGABRT)
         print(os.WEXITSTATUS(os.wait()[1]))
         """
-    assert diagnose(write(tmp_path / "handler.py", V1, code)).done.stdout == "5\n"
+    assert forks().diagnose(write(tmp_path / "handler.py", V1, code)).done.stdout == "5\n"
 
 
 @pytest.mark.parametrize("interpreter", [python for python in VERSION_2 if tensorflow_version(python) >= (2, 13)])

@@ -21,6 +21,8 @@ PROGRAMS = ROOT / "tests" / "programs"
 NEWEST = sys.executable
 OLDER = [os.path.abspath(path) for path in os.environ.get("TFDOCTOR_TEST_PYTHONS", "").split(os.pathsep) if path]
 TFDOCTOR = [str(Path(sys.executable).with_name("tfdoctor"))]
+# Names the folder in which all of pytest's processes keep the runs that they share.
+SHARED_VARIABLE = "TFDOCTOR_TEST_SHARED_RUNS"
 V1 = "import numpy as np\nimport tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\n"
 V2 = "import numpy as np\nimport tensorflow as tf\ntf.compat.v1.enable_eager_execution()\n"
 # Its verdict depends on how many cores the test machine has.
@@ -44,6 +46,10 @@ def tfdoctor(*args, **options):
     return execute([*TFDOCTOR, *args], **options)
 
 
+def new_folder():
+    return Path(tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"]))
+
+
 def write(path, *parts):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(textwrap.dedent(part) for part in parts))
@@ -61,7 +67,7 @@ def wait_for(condition, seconds=120):
 @functools.cache
 def overlay(*requirements, python=NEWEST):
     """A folder for PYTHONPATH with these packages alone, which then win over those of `python`."""
-    folder = tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"])
+    folder = str(new_folder())
     version = execute([python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]).stdout.strip()
     options = ["--no-deps", "--only-binary=:all:", "--python-version", version, "--target", folder]
     done = execute([NEWEST, "-m", "pip", "install", "-q", *options, *requirements])
@@ -119,23 +125,22 @@ class Answer:
         return {check["rule"]: check["reason"] for check in self.report["checks"] if check["status"] == "unknown"}
 
 
+def assert_no_observer_failed(recording):
+    launch = read_launch(recording)
+    faults = [fault.reason for stream in (launch.watcher, *launch.streams) for fault in stream.all(Fault)]
+    assert not any(" failed" in reason for reason in faults), faults
+
+
 def diagnose(script, *args, python=NEWEST, status=0, options=(), sabotaged=False, **process_options):
-    folder = Path(tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"]))
+    folder = new_folder()
     report, recording = folder / "report.json", folder / "recording"
     process_options.setdefault("cwd", folder)
     own = ["--python", python, "--record", recording, "-o", report, *options]
     done = tfdoctor("run", *own, script, *args, **process_options)
     assert done.returncode == status, done.stderr
     if not sabotaged:
-        faults = [fault.reason for stream in read_launch(recording).streams for fault in stream.all(Fault)]
-        assert not any(" failed with " in reason for reason in faults), faults
+        assert_no_observer_failed(recording)
     return Answer(json.loads(report.read_text()), done, Path(script), recording)
-
-
-@functools.cache
-def diagnose_program(name, python=NEWEST):
-    """Shared by the tests that read one program's report, since each start costs seconds."""
-    return diagnose(PROGRAMS / name, python=python)
 
 
 def ask(*args, **options):
