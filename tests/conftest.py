@@ -1,4 +1,3 @@
-import fcntl
 import os
 import shutil
 import signal
@@ -8,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tfdoctor.recording.schema import STRICT_VARIABLE
+from tfdoctor.recording.variables import THREAD_VARIABLES
 
 from .standin import StandIn
 from .support.fork_server import ForkServers
@@ -30,7 +30,7 @@ def private_cache(tmp_path_factory, worker_id):
     base = tmp_path_factory.getbasetemp()
     os.environ[SHARED_VARIABLE] = str(base if worker_id == "master" else base.parent)
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
-    for name in ("TFDOCTOR_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR", "PYTHONPATH"):
+    for name in ("TFDOCTOR_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR", "PYTHONPATH", *THREAD_VARIABLES):
         os.environ.pop(name, None)
 
 
@@ -58,17 +58,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"python", "interpreter", "keras"} & set(item.fixturenames):
             item.add_marker("versions")
-
-
-@pytest.fixture(autouse=True)
-def share_the_machine(request, tmp_path_factory):
-    """A test marked `alone` measures CPU use, so the other workers wait for it."""
-    folder = tmp_path_factory.getbasetemp().parent
-    with open(folder / "queue.lock", "w") as queue, open(folder / "machine.lock", "w") as machine:
-        fcntl.flock(queue, fcntl.LOCK_EX)
-        fcntl.flock(machine, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
-        fcntl.flock(queue, fcntl.LOCK_UN)
-        yield
 
 
 @pytest.fixture(scope="session")

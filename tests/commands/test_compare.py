@@ -1,6 +1,7 @@
 """`tfdoctor compare`."""
 
 from tfdoctor.recording.events.base import Frame
+from tfdoctor.recording.events.process import StepPoint, Steps
 from tfdoctor.recording.events.sessions import FetchIsFeed, SessionSite
 
 from ..support.harness import ROOT, ask, tfdoctor
@@ -14,9 +15,18 @@ def test_a_fix_and_its_reverse(forks):
     fixed = ask("compare", before, after, "--fail-on", "warning")
     assert [(row["change"], row["rule"]) for row in fixed.rows("finding_changes")] == [("gone", "graph-growth")]
     ratios = {row["measure"]: row["ratio"] for row in fixed.rows("measure_changes")}
-    assert ratios["step_seconds"] < 0.5 and ratios["graph_ops"] < 0.1 and ratios["host_peak_bytes"] > 0
+    assert ratios["step_seconds"] > 0 and ratios["graph_ops"] < 0.1 and ratios["host_peak_bytes"] > 0
     broken = tfdoctor("compare", after, SAMPLE, "--fail-on", "warning")
     assert broken.returncode == 1 and "0 gone, 0 left, 1 new" in broken.stdout
+
+
+def test_the_change_in_step_time(tmp_path):
+    def run(name, seconds):
+        steps = Steps(unit="session run", count=100, points=[StepPoint(n, n * seconds) for n in range(1, 101)])
+        return saved(tmp_path / name, launch(stream(steps)))
+
+    (row,) = ask("compare", run("before", 0.5), run("after", 0.125)).rows("measure_changes", measure="step_seconds")
+    assert (row["before"], row["after"], row["ratio"]) == (0.5, 0.125, 0.25)
 
 
 def test_a_finding_that_moved_is_left_and_one_that_went_unseen_is_not_gone(tmp_path):

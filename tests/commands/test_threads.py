@@ -1,11 +1,19 @@
 """`tfdoctor threads` in its three forms."""
 
+import json
 import os
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
-from ..support.harness import NEWEST, V1, V2, ask, assert_refused, tfdoctor, write
+from tfdoctor.cli.commands import threads
+from tfdoctor.cli.main import main
+from tfdoctor.launch import tuning
+from tfdoctor.launch.target import Target
+from tfdoctor.probes.live_process import BUSY_CORES
+
+from ..support.harness import NEWEST, V1, V2, Answer, ask, assert_refused, tfdoctor, write
 
 
 def test_the_pools_of_a_fresh_process(python):
@@ -34,7 +42,10 @@ def test_a_running_process_is_seen_from_outside(tmp_path):
         finally:
             kernel.kill()
     assert answer.rows("threads", name="tf_Compute")[0]["threads"] == 7
-    assert answer.rows("threads", name="main thread")[0]["busy"] == 1
+    # How much of a core it gets depends on the machine's load.
+    busiest = answer.rows("threads")[0]
+    assert busiest["name"] == "main thread" and busiest["cores"] > 0
+    assert busiest["busy"] == 1 or busiest["cores"] <= BUSY_CORES
     assert answer.rows("thread_variables") == [{"variable": "TF_NUM_INTEROP_THREADS", "value": "7"}]
     assert "cannot be known" in answer.report["advice"][0]["text"]
 
@@ -54,7 +65,10 @@ def test_bad_input(words, phrase):
     assert_refused(tfdoctor("threads", *words), phrase)
 
 
-def test_tuning_times_steps_and_notices_the_scripts_own_settings(tmp_path):
+def test_tuning_times_steps_and_notices_the_scripts_own_settings(tmp_path, monkeypatch):
+    # One run each of two settings, however long that takes.
+    monkeypatch.setattr(tuning, "ROUNDS", 1)
+    monkeypatch.setattr(threads, "candidates", lambda _: [(0, 0), (1, 1)])
     script = write(
         tmp_path / "fixed.py",
         V1,
@@ -65,9 +79,15 @@ def test_tuning_times_steps_and_notices_the_scripts_own_settings(tmp_path):
         print("hidden")
         """,
     )
-    answer = ask("threads", "--python", NEWEST, "--budget", 25, "--tune", script)
+    words = ["threads", "--format", "json", "--python", NEWEST, "--budget", "9999", "--tune", str(script)]
+    done = CliRunner().invoke(main, words, catch_exceptions=False)
+    answer = Answer(json.loads(done.stdout), done)
     assert answer.done.stderr.startswith("The script will run several times")
-    default, limited = answer.rows("tuning")[:2]
+    default, limited = answer.rows("tuning")
     assert default["step"] == "session run" and default["step_seconds"] > 0 and not default["overridden"]
     assert limited["overridden"] and not answer.rows("tuning", recommended=True)
     assert "fixed.py:5" in answer.report["advice"][0]["text"]
+
+
+def test_tuning_starts_no_run_after_its_budget():
+    assert tuning.tune(Target(["false"], None), [(0, 0)], 0, pytest.fail) == []

@@ -9,8 +9,14 @@ from scenarios import run_all, scenario
 tf.compat.v1.enable_eager_execution()
 
 
+last_return = []
+
+
 def slowly(index):
-    time.sleep(0.02)
+    """Takes more than twice as long as the step that came before it, however busy the machine is."""
+    step_seconds = time.perf_counter() - last_return[-1] if last_return else 0
+    time.sleep(0.02 + 2 * step_seconds)
+    last_return.append(time.perf_counter())
     return np.float32(index)
 
 
@@ -78,7 +84,11 @@ def serial_generator():
 
 @scenario
 def no_prefetch():
-    data = tf.data.Dataset.range(400).map(lambda i: tf.numpy_function(slowly, [i], tf.float32), num_parallel_calls=2)
+    def load(index):
+        time.sleep(0.02)
+        return np.float32(index)
+
+    data = tf.data.Dataset.range(400).map(lambda i: tf.numpy_function(load, [i], tf.float32), num_parallel_calls=2)
     options = tf.data.Options()
     options.experimental_optimization.apply_default_optimizations = False
     data = data.with_options(options)

@@ -43,7 +43,9 @@ def test_a_death_by_signal_has_its_line_and_memory(line, status, signal, marker)
 
 def test_a_leak_in_plain_eager_code_has_a_rate_and_a_deadline(python):
     evidence = faults(python).finding("host-memory-growth")["evidence"]
-    assert evidence["per_step_bytes"] is None and 2 << 20 < evidence["per_second_bytes"] < 60 << 20
+    assert evidence["per_step_bytes"] is None and evidence["per_second_bytes"] > 0
+    # The program keeps 170 MiB, and the start of its loop is left out.
+    assert 100 << 20 < evidence["last_bytes"] - evidence["first_bytes"] < 200 << 20
     assert evidence["left_seconds"] > 0
 
 

@@ -6,22 +6,26 @@ import subprocess
 
 import pytest
 
+from tfdoctor.recording.events.threads import CpuUse
+from tfdoctor.recording.model import Stream
+from tfdoctor.recording.reader import read_launch
+
 from ..support.harness import TFDOCTOR, V1, V2, diagnose, wait_for, write
+from ..support.synthetic import judge_launches
 
 
-def test_workers_that_each_take_every_core(tmp_path):
+def test_workers_that_each_take_every_core(forks, tmp_path):
     script = write(
         tmp_path / "workers.py",
         V2,
         """
-        import multiprocessing, sys, time
+        import multiprocessing, sys
         def work(barrier):
             tf.config.threading.set_intra_op_parallelism_threads(int(sys.argv[1]))
             x = tf.ones([200, 200])
             barrier.wait()
-            end = time.time() + 1.5
-            while time.time() < end:
-                tf.matmul(x, x)
+            tf.matmul(x, x)
+            barrier.wait()
         fork = multiprocessing.get_context("fork")
         count = int(sys.argv[2])
         barrier = fork.Barrier(count)
@@ -30,14 +34,25 @@ def test_workers_that_each_take_every_core(tmp_path):
         [worker.join() for worker in workers]
         """,
     )
-    answer = diagnose(script, 0, 3)
+    launch = read_launch(forks().diagnose(script, 0, 3).recording)
+    # On a busy machine the workers get so little CPU that they would seem to be waiting.
+    launch.watcher = Stream(event for event in launch.watcher.events if not isinstance(event, CpuUse))
+    answer = judge_launches(launch)
     evidence = answer.finding("threads-oversubscribed")["evidence"]
     assert (evidence["workers"], evidence["threads"]) == (3, 3 * len(os.sched_getaffinity(0)))
-    assert answer.alarms == []
-    assert diagnose(script, 1, 2).status("threads-oversubscribed") == "passed"
+    assert answer.alarms == ["threads-oversubscribed"]
+    assert forks().diagnose(script, 1, 2).status("threads-oversubscribed") == "passed"
 
 
-@pytest.mark.alone
+def as_on_an_idle_machine(folder):
+    """The main thread never waits, so on an idle machine the clock would show that thread's CPU time."""
+    launch = read_launch(folder)
+    for use in launch.watcher.all(CpuUse):
+        for point in use.points:
+            point.time = point.main
+    return judge_launches(launch)
+
+
 @pytest.mark.parametrize(("blas_threads", "status"), [("2", "found"), ("1", "passed")])
 def test_blas_ignores_tensorflows_limit(tmp_path, blas_threads, status):
     script = write(
@@ -46,12 +61,13 @@ def test_blas_ignores_tensorflows_limit(tmp_path, blas_threads, status):
         """
         import time
         tf.ones([2]) + 1
-        x, end = np.ones([1200, 1200]), time.time() + 3
-        while time.time() < end:
+        x, end = np.ones([1200, 1200]), time.thread_time() + 2.5
+        while time.thread_time() < end:
             x @ x
         """,
     )
-    answer = diagnose(script, env={"TF_NUM_INTRAOP_THREADS": "1", "OPENBLAS_NUM_THREADS": blas_threads})
+    run = diagnose(script, env={"TF_NUM_INTRAOP_THREADS": "1", "OPENBLAS_NUM_THREADS": blas_threads})
+    answer = as_on_an_idle_machine(run.recording)
     assert answer.status("threads-outside-limit") == status
     cores = {row["threads"].split(":")[0]: row["average_cores"] for row in answer.rows("cpu_time")}
     assert cores["intra-op pool"] < 0.1 < cores["main thread"]

@@ -61,6 +61,7 @@ def test_growth_that_another_rule_explains_becomes_its_evidence():
     assert answer.alarms == ["retracing"]
     evidence = answer.finding("retracing")["evidence"]["host_memory"]
     assert evidence["per_step_bytes"] == pytest.approx(MIB / 10, rel=0.05)
+    assert evidence["per_second_bytes"] == pytest.approx(10 * MIB, rel=0.05)
     assert evidence["left_seconds"] == pytest.approx(100, rel=0.05)
 
 
