@@ -65,6 +65,7 @@ def test_watching_a_part_of_a_program(tmp_path, before):
         before,
         """
         import sys, threading, tfdoctor
+        threads_before = set(threading.enumerate())
         with tfdoctor.watch(sys.argv[1]) as run:
             import tensorflow as tf
             double = tf.function(lambda x: x * 2)
@@ -75,7 +76,9 @@ def test_watching_a_part_of_a_program(tmp_path, before):
         (finding,) = [one for one in run.report().findings if one["rule"] == "retracing"]
         assert finding["evidence"]["traces"] == 9 and finding["location"]["source"].strip() == "double(number)"
         assert not any("tfdoctor" in type(finder).__module__ for finder in sys.meta_path)
-        assert not any("tfdoctor" in thread.name for thread in threading.enumerate())
+        for thread in set(threading.enumerate()) - threads_before:
+            thread.join(60)
+            assert not thread.is_alive(), thread
         """,
         HOOKS_LEFT,
     )

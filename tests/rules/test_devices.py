@@ -52,7 +52,7 @@ def test_a_script_takes_exactly_the_memory_that_it_takes_bare(forks, two_gpus, o
     (after,) = answer.rows("gpu_memory", moment="after-close", device="GPU:0")
     assert after["pci_bus_id"] == ("00000000:02:00.0" if option == "second-card" else "00000000:01:00.0")
     assert f"{after['process_bytes'] // MIB}" in bare.stdout and after["process_bytes"] > 100 * MIB
-    assert bool(answer.findings("gpu-memory-preallocated")) <= (option == "second-card")
+    assert answer.status("gpu-memory-preallocated") == ("found" if option == "second-card" else "passed")
 
 
 def test_eager_settings_still_take_effect_and_two_cards_are_told_apart(forks, two_gpus, tmp_path):

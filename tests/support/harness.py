@@ -25,8 +25,6 @@ TFDOCTOR = [str(Path(sys.executable).with_name("tfdoctor"))]
 SHARED_VARIABLE = "TFDOCTOR_TEST_SHARED_RUNS"
 V1 = "import numpy as np\nimport tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\n"
 V2 = "import numpy as np\nimport tensorflow as tf\ntf.compat.v1.enable_eager_execution()\n"
-# Its verdict depends on how many cores the test machine has.
-MACHINE_DEPENDENT = {"threads-oversubscribed"}
 
 
 def unavailable(reason):
@@ -117,8 +115,9 @@ class Answer:
 
     @property
     def alarms(self):
-        rules = [one["rule"] for one in self.report["findings"] if one["severity"] != "note"]
-        return sorted(rule for rule in rules if rule not in MACHINE_DEPENDENT)
+        """The rules that gave a warning or an error. A CPU quota on the test machine is not the program's fault."""
+        findings = [one for one in self.report["findings"] if one["evidence"].get("limited_by") != "the cgroup quota"]
+        return sorted(one["rule"] for one in findings if one["severity"] != "note")
 
     @property
     def unknown(self):
