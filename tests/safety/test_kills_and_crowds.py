@@ -107,13 +107,16 @@ def test_two_at_once_and_one_inside_another(tmp_path):
     assert outer["nothing_recorded"] and alone["runs"][0]["recording"] != inner["runs"][0]["recording"]
 
 
-def test_a_hook_point_that_a_future_version_lacks_costs_only_its_checks(tmp_path):
+def test_a_missing_hook_point_and_a_topic_that_fails_cost_only_their_checks(tmp_path):
     code = """
         import sys
         import _tfdoctor.agent.internals as internals
         places = ("tensorflow.python.eager.context:renamed",)
         internals.FUNCTION_TRACE = internals.FUNCTION_TRACE._replace(places=places)
+        import _tfdoctor.agent.threads.settings as settings
+        settings.ThreadSettings.__init__ = lambda *_: 1 / 0
         """
-    answer = diagnose(write(tmp_path / "future.py", code, V1, GROW, "grow(8)\n"))
+    answer = diagnose(write(tmp_path / "future.py", code, V1, GROW, "grow(8)\n"), sabotaged=True)
+    assert "ZeroDivisionError" in answer.unknown["threads-ignored"]
     assert "has no renamed to observe" in answer.unknown["retracing"]
     assert answer.alarms == ["graph-growth"] and answer.status("session-leak") == "passed"
