@@ -1,6 +1,8 @@
 """Lists what a release promises to keep, one item on each line. `make pin` adds new items to tests/pinned/."""
 
+import ast
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from msgspec import inspect
 
 from tfdoctor.cli.main import main
 from tfdoctor.cli.recordings import open_recordings
-from tfdoctor.diagnosis.catalog import all_rules
+from tfdoctor.diagnosis.catalog import all_rules, all_tables
 from tfdoctor.diagnosis.comparison import compare
 from tfdoctor.diagnosis.engine import diagnose
 from tfdoctor.recording.events import KINDS
@@ -72,7 +74,13 @@ def rules():
 
 
 def report_keys():
-    """The keys of the reports on the samples, which hold a finding of every rule."""
+    """The keys of the reports on the samples. For rules and tables that are newer, those that their code names."""
+    for name, rule in all_rules().items():
+        for node in ast.walk(ast.parse(Path(sys.modules[rule.check.__module__].__file__).read_text())):
+            if isinstance(node, ast.keyword) and node.arg == "evidence" and isinstance(node.value, ast.Dict):
+                yield from (f"evidence of {name}: {key.value}" for key in node.value.keys if key)
+    for table in all_tables():
+        yield from (f"tables.{table.name}", *(f"tables.{table.name}[].{key}" for key in table.columns))
     with tempfile.TemporaryDirectory() as folder:
         for archive in SAMPLE_ARCHIVES:
             samples = {path.stem: Recording(open_recordings([path])) for path in unpacked(archive, Path(folder))}
