@@ -106,6 +106,11 @@ def test_it_opens_without_the_script_and_gives_the_same_report(made, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_the_recordings_in_it_have_the_form_that_the_first_release_reads(made):
+    packed = contents(made[0])["recordings.json"]
+    assert {one["manifest"]["version"] for one in json.loads(packed)} == {1} and "call-site" not in packed
+
+
 def test_a_recording_is_its_owners_alone(made):
     folder = made[2].recording
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (folder, *folder.iterdir())} == {0}

@@ -15,6 +15,8 @@ from ..recording.schema import typed_event
 FORMAT = "tfdoctor-ticket"
 # 1: the first release.
 VERSION = 1
+# Packed events hold their own stacks, as in this version of the recording. So the first release can open them.
+_PACKED_VERSION = 1
 INDEX, RECORDINGS = "ticket.json", "recordings.json"
 # GitHub takes attachments of 25 MB.
 MAX_ZIP_BYTES = 25 << 20
@@ -36,7 +38,8 @@ class _PackedLaunch(msgspec.Struct):
 
 def pack(launch: Launch) -> Any:
     streams = [{"events": stream.events, "gap": stream.gap} for stream in (launch.watcher, *launch.streams)]
-    return msgspec.to_builtins({"manifest": launch.manifest, "watcher": streams[0], "streams": streams[1:]})
+    manifest = msgspec.structs.replace(launch.manifest, version=_PACKED_VERSION)
+    return msgspec.to_builtins({"manifest": manifest, "watcher": streams[0], "streams": streams[1:]})
 
 
 def unpack(launches: Any, origin: object) -> list[Launch]:
