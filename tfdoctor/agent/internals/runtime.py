@@ -13,7 +13,9 @@ VERSION_MODULE = "tensorflow.python.framework.versions"
 
 
 def version(tensorflow: Any) -> str:
-    return str(getattr(tensorflow, "__version__", None) or module("framework.versions").__version__)
+    """A module of the user's that is merely named tensorflow has no version."""
+    found = getattr(tensorflow, "__version__", None) or getattr(sys.modules.get(VERSION_MODULE), "__version__", None)
+    return str(found or "unknown")
 
 
 def proto(name: str) -> Any:
