@@ -18,7 +18,8 @@ for line in sys.stdin:
             os.dup2(opened, descriptor)
             os.close(opened)
         sys.argv[:], sys.path[0] = job["argv"], os.path.dirname(job["argv"][0])
-        runpy.run_path(sys.argv[0], run_name="__main__")
+        # Kept, so that its variables live until the exit, as in a main module.
+        variables = runpy.run_path(sys.argv[0], run_name="__main__")
         break
     status = os.waitpid(child, 0)[1]
     print(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), flush=True)

@@ -21,7 +21,7 @@ IMPORT = "import tensorflow as tf  # import\n"
 def test_old_names_are_explained_and_ordinary_errors_are_not(forks, tmp_path, line, rules):
     # After a missing attribute, tfdoctor also examines the install. That needs a run of its own, so one case has it.
     run = diagnose if line == "tf.Sesion" else forks().diagnose
-    answer = run(write(tmp_path / "job.py", IMPORT, f"{line}  # use\n"), status=1)
+    answer = run(write(tmp_path / "job.py", IMPORT, "tf.ones([2]) + 1\n", f"{line}  # use\n"), status=1)
     assert answer.alarms == rules
     assert all(answer.finding(rule, "use")["severity"] == "error" for rule in rules)
 

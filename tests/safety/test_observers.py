@@ -36,7 +36,7 @@ PROGRAM = """
 
 def test_several_observers_read_one_runs_metadata(forks, tmp_path):
     done = forks(watched=False).execute(write(tmp_path / "readers.py", PROGRAM), tmp_path / "run")
-    assert done.stdout == "['function_graphs']\n['step_stats', 'partition_graphs']\n", done.stderr
+    assert done.stdout == "['partition_graphs', 'function_graphs']\n['step_stats', 'partition_graphs']\n", done.stderr
     answer = ask("report", tmp_path / "run")
     assert answer.rows("placement", op_type="Cos") and answer.rows("placement", op_type="Tanh")
     assert list(answer.unknown) == ["repeated-feed"] and "oops" in answer.unknown["repeated-feed"]
