@@ -8,18 +8,22 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 CUDA_LIBRARIES = ("cudart.so.12", "cublas.so.12", "cublasLt.so.12", "cufft.so.11", "cusolver.so.11", "cusparse.so.12")
+TENSORFLOW_LIBRARIES = ("libtensorflow_framework.so.2", "libtensorflow_cc.so.2")
+EMPTY = ("-x", "c", "/dev/null")
 
 
 class StandIn:
     def __init__(self, folder):
         self._folder = folder
         tensorflow = find_spec("tensorflow").submodule_search_locations[0]
-        links = [f"-I{tensorflow}/include", f"-L{tensorflow}", "-l:libtensorflow_framework.so.2"]
-        self._compile("plugin/libstandin.so", "device.c", "kernels.c", flags=[*links, "-l:libtensorflow_cc.so.2"])
+        # Linking to the real libraries takes 20 s. The plug-in needs only their names, so empty ones will do.
+        links = [self._compile(f"names/{name}", flags=[*EMPTY, f"-Wl,-soname,{name}"]) for name in TENSORFLOW_LIBRARIES]
+        flags = [f"-I{tensorflow}/include", "-Wl,--no-as-needed", *links]
+        self._compile("plugin/libstandin.so", "device.c", "kernels.c", flags=flags)
         self._compile("nvml/libnvidia-ml.so.1", "nvml.c")
         self._compile("cuda/libcuda.so.1", "cuda.c")
         # TensorFlow lists a card once the seven libraries load, whatever is in them.
-        self._compile("libraries/libcudnn.so.9", flags=["-x", "c", "/dev/null"])
+        self._compile("libraries/libcudnn.so.9", flags=EMPTY)
         for name in CUDA_LIBRARIES:
             shutil.copy(folder / "libraries/libcudnn.so.9", folder / f"libraries/lib{name}")
 
@@ -41,6 +45,7 @@ class StandIn:
 
     def _compile(self, name, *sources, flags=()):
         target = self._folder / name
-        target.parent.mkdir()
+        target.parent.mkdir(exist_ok=True)
         command = ["gcc", "-O1", "-Wall", "-shared", "-fPIC", *(HERE / source for source in sources), *flags]
         subprocess.run([*command, "-o", target], check=True)
+        return target
