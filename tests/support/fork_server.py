@@ -27,7 +27,8 @@ from .harness import NEWEST, PROGRAMS, TFDOCTOR, Answer, assert_no_observer_fail
 class ForkServer:
     def __init__(self, python, env, watched):
         self._recording = new_folder() / "recording"
-        wrapper = [*TFDOCTOR, "run", "--record", self._recording, "--python"] if watched else []
+        files = ["--record", self._recording, "-o", self._recording.with_name("report.txt")]
+        wrapper = [*TFDOCTOR, "run", *files, "--python"] if watched else []
         # With -c, its own lines are not taken for the user's.
         command = [*wrapper, python, "-c", (PROGRAMS / "fork_server.py").read_text()]
         self._process = subprocess.Popen(
