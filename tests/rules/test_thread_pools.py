@@ -117,7 +117,9 @@ def test_threads_that_start_at_the_same_moment_are_not_counted(forks, tmp_path):
         tmp_path / "crowd.py",
         V1,
         """
-        import threading, time
+        import os, sys, threading, time
+        # A slow count gives the other openers time to overtake the one that is counted.
+        sys.modules["_tfdoctor.agent.threads.new_threads"].listdir = lambda path: time.sleep(0.05) or os.listdir(path)
         opened = threading.Event()
         def start_threads():
             while not opened.is_set():

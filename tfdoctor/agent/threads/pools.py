@@ -118,10 +118,14 @@ class Pools(Observer):
         listed = [(pool.num_threads, pool.global_name) for pool in config.session_inter_op_thread_pool]
         requests = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
         key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, requests))
-        if self._made_by_parent or key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
+        if self._made_by_parent:
+            return None
+        # A repeated call waits too. Otherwise it could overtake the first, and make the pools uncounted.
+        has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
+        if key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
+            self._end_turn(has_turn)
             return None
         self._seen.add(key)
-        has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
         try:
             plan = self._model.plan(trigger, config, explicit)
             return Creation(trigger, site, config, plan, _watch_new_threads() if plan.new else None, has_turn)
