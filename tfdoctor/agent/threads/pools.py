@@ -107,6 +107,8 @@ class Pools(Observer):
         return self._begin(Trigger.LISTING, session_config or internals.proto("ConfigProto")(), False)
 
     def _begin(self, trigger: Trigger, config: Any, from_context: bool) -> Creation | None:
+        if self._made_by_parent:
+            return None
         site = self.sites.here()
         asked = {Role.INTRA: config.intra_op_parallelism_threads, Role.INTER: config.inter_op_parallelism_threads}
         explicit = {
@@ -118,8 +120,6 @@ class Pools(Observer):
         listed = [(pool.num_threads, pool.global_name) for pool in config.session_inter_op_thread_pool]
         requests = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
         key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, requests))
-        if self._made_by_parent:
-            return None
         # A repeated call waits too. Otherwise it could overtake the first, and make the pools uncounted.
         has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
         if key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
