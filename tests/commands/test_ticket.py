@@ -70,7 +70,9 @@ def test_nothing_private_is_in_the_zip(made):
     assert not re.search("GPU-[0-9a-f]{4}", text) and "GPU-<uuid>" in text
     # The tensor's values are matched as numbers, because a timestamp or a process id can hold the same digits.
     values = re.compile(r"(?<!\d)765[456]\.2")
-    assert values.search(run.done.stderr) and values.findall(text) == []
+    assert "7654.25" in run.done.stderr and values.findall(text) == []
+    errors = json.loads(contents(path)["report.json"])["tables"]["errors"]
+    assert errors and [error for error in errors if "7654" in error["message"]] == []
     assert "private remark" not in text and "session.run(tf.ones([2])" in text
     assert set(re.findall(r'"host": ?"([^"]*)"', text)) == {"host-1"}
 
