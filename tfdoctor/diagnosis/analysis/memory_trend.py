@@ -29,6 +29,8 @@ LEVEL_FACTOR = 2
 # The size of each such gain, as a share of one window's rise. It is below 1, so that if memory jumps once in each
 # window, every jump counts as a gain.
 GAIN_SHARE = 0.75
+# If the first half of the curve gained this many times as much as the second, something was filling up.
+FILL_FACTOR = 2
 
 Samples = Sequence[tuple[float, float]]
 
@@ -37,15 +39,13 @@ Samples = Sequence[tuple[float, float]]
 class MemoryTrend:
     first_bytes: float
     last_bytes: float
+    # What the loop gained, without a cache that filled early in it.
+    gained_bytes: float
     seconds: float
     per_second_bytes: float
     per_step_bytes: float | None
     unit: str | None
     curve: list[float]
-
-    @property
-    def gained_bytes(self) -> float:
-        return self.per_second_bytes * self.seconds
 
     @property
     def rate(self) -> str:
@@ -98,12 +98,20 @@ def find_trend(samples: Samples, steps: Steps | None) -> MemoryTrend | None:
     return MemoryTrend(
         first_bytes=floors[0],
         last_bytes=windows[-1][-1][1],
+        gained_bytes=gained * _lasting_share(floors),
         seconds=end - start,
         per_second_bytes=gained / (end - start),
         per_step_bytes=gained / max(steps.points[-1].step - first.step, 1) if steps else None,
         unit=steps.unit if steps else None,
         curve=[amount for window in windows for _, amount in window],
     )
+
+
+def _lasting_share(floors: Sequence[float]) -> float:
+    """After a cache has filled, the allocator still drifts upwards. The two must not add up to a leak."""
+    middle = floors[len(floors) // 2]
+    early, late = middle - floors[0], floors[-1] - middle
+    return 2 * late / (early + late) if early > FILL_FACTOR * late else 1
 
 
 def _has_levelled_off(samples: Samples, gain: float) -> bool:
