@@ -78,6 +78,25 @@ def test_the_memory_limit_is_the_tightest_enclosing_one(tmp_path):
     assert (limit, cgroups.memory_in_use(folder)) == (4096, 1000)
 
 
+@pytest.mark.parametrize(
+    ("mount", "membership", "files", "expected"),
+    [
+        (V2_MOUNT, "0::/a/b", {"a/memory.events": "oom_kill 5", "a/b/memory.events": "oom 9\noom_kill 2"}, (2, True)),
+        (
+            "33 25 0:29 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory",
+            "4:memory:/job",
+            {"memory/job/memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill 3"},
+            (3, True),
+        ),
+        (V2_MOUNT, "0::/", {}, (70, False)),
+    ],
+)
+def test_kills_for_memory_are_counted_in_the_own_group_if_it_counts_them(tmp_path, mount, membership, files, expected):
+    lay_out(tmp_path, mount, membership, files)
+    write(tmp_path / "proc/vmstat", "pgfault 1\noom_kill 70\n")
+    assert cgroups.memory_kills(tmp_path) == expected
+
+
 def test_a_process_of_another_user(monkeypatch):
     def deny(process):
         raise psutil.AccessDenied(process.pid)

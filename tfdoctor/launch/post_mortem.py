@@ -1,7 +1,6 @@
 """After a script has failed, gathers what could explain it."""
 
 import linecache
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,12 +27,6 @@ _SIGNALS = {
 def examine(launch: Launch, folder: Path) -> list[Event]:
     recording = Recording([launch])
     return [*_missing_gpu(recording, launch), *_install(recording), *_crashes(folder)]
-
-
-def out_of_memory_kills() -> int | None:
-    """How many processes the kernel has killed for memory since it started."""
-    found = re.search(r"^oom_kill (\d+)", read_text("/proc/vmstat"), re.M)
-    return int(found[1]) if found else None
 
 
 def _missing_gpu(recording: Recording, launch: Launch) -> list[Event]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..probes import cgroups
 from ..probes.cpus import read_cpu_limits
 from ..probes.machine import read_machine
 from ..probes.nvml import read_driver
@@ -34,7 +35,7 @@ class Watcher:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
-        self._kills = post_mortem.out_of_memory_kills()
+        self._kills = cgroups.memory_kills()
         self._writer = Writer(StreamFiles(str(folder), layout.WATCHER))
         self._driver = DriverService()
         self._survey = threading.Thread(target=self._describe_machine, name="tfdoctor-survey", daemon=True)
@@ -77,8 +78,8 @@ class Watcher:
         launch = self.read()
         with suppress(UnusableInput, OSError):
             events = post_mortem.examine(launch, self.folder)
-            if self.manifest.exit_status and self._kills not in (None, post_mortem.out_of_memory_kills()):
-                events.append(KilledForMemory())
+            if self.manifest.exit_status and self._kills and self._kills != cgroups.memory_kills():
+                events.append(KilledForMemory(in_own_cgroup=self._kills[1]))
             if events:
                 self._record(events)
                 launch = self.read()

@@ -8,6 +8,8 @@ from .machine import read_text
 
 # Version 1 writes a huge number for "no limit".
 _UNLIMITED_BYTES = 1 << 60
+# Version 2, and version 1.
+_KILL_FILES = ("memory.events", "memory.oom_control")
 
 
 def cpu_quota(pid: int | str = "self", root: Path = Path("/")) -> tuple[float, Path] | None:
@@ -41,6 +43,18 @@ def memory_in_use(folder: Path) -> int | None:
     """What the group holds that the kernel cannot simply drop."""
     held = re.search(r"^(?:anon|total_rss) (\d+)", read_text(folder / "memory.stat"), re.M)
     return int(held[1]) if held else None
+
+
+def memory_kills(root: Path = Path("/")) -> tuple[int, bool] | None:
+    """How many processes the kernel has killed for memory, and whether that count is this process's group's.
+
+    Where the group keeps no count, it is the whole machine's.
+    """
+    own = [folder / name for folder in _groups("memory", "self", root) for name in _KILL_FILES]
+    for file in (*own, root / "proc/vmstat"):
+        if found := re.search(r"^oom_kill (\d+)", read_text(file), re.M):
+            return int(found[1]), file in own
+    return None
 
 
 def _groups(controller: str, pid: int | str, root: Path) -> Iterator[Path]:

@@ -66,6 +66,9 @@ class Crash(Event, kw_only=True):
 class KilledForMemory(Event, kw_only=True):
     """The kernel killed some process for lack of memory while the script ran."""
 
+    # The count of kills was that of the script's own control group. Otherwise it was the whole machine's.
+    in_own_cgroup: bool = False
+
 
 class Fault(Event, kw_only=True):
     """Part of what the agent observes, its `area`, is missing or incomplete."""
