@@ -9,6 +9,7 @@ import subprocess
 import sys
 import venv
 
+import psutil
 import pytest
 
 from tfdoctor.launch.store import KEPT_RUNS
@@ -23,7 +24,7 @@ print(os.environ.get("LC_CTYPE"), sys.stdout.encoding)
 COUNTS_SIGNALS = """
 import os, signal, sys, time
 seen = []
-for number in (signal.SIGINT, signal.SIGTERM):
+for number in map(int, sys.argv[1:] or [signal.SIGINT]):
     signal.signal(number, lambda number, frame: seen.append(number))
 print("ready", sys.stdin.isatty(), sys.stdout.isatty(), flush=True)
 while not seen:
@@ -139,9 +140,10 @@ def test_the_exit_status_is_the_scripts(code, status):
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_arrives_exactly_once(send, number):
-    command = [*TFDOCTOR, "run", "-c", COUNTS_SIGNALS]
+@pytest.mark.parametrize("name", ["INT", "TERM", "ALRM", "XCPU", "WINCH", "ABRT", "TSTP", "RTMIN"])
+def test_a_signal_arrives_exactly_once(send, name):
+    number = getattr(signal, f"SIG{name}")
+    command = [*TFDOCTOR, "run", "-c", COUNTS_SIGNALS, str(int(number))]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         process.stdout.readline()
         send(process.pid, number)
@@ -156,6 +158,43 @@ def test_an_unhandled_sigterm_ends_the_script_and_is_reported():
         process.terminate()
         assert "SIGTERM" in process.communicate()[1]
     assert process.returncode == 128 + signal.SIGTERM
+
+
+def test_after_ctrl_c_tfdoctor_reports_and_then_dies_by_sigint():
+    done = tfdoctor("run", "-c", "import os; os.kill(os.getpid(), 2)")
+    assert done.returncode == -signal.SIGINT and "ended by SIGINT" in done.stderr
+    assert tfdoctor("run", "-c", "exit(130)").returncode == 130
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_tfdoctor_stops_and_goes_on_with_the_script(send):
+    command = [*TFDOCTOR, "run", "-c", "import os; print(os.getpid(), flush=True); input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, preexec_fn=os.setpgrp) as process:
+        both = [psutil.Process(process.pid), psutil.Process(int(process.stdout.readline()))]
+        send(process.pid, signal.SIGTSTP)
+        wait_for(lambda: all(one.status() == psutil.STATUS_STOPPED for one in both))
+        send(process.pid, signal.SIGCONT)
+        process.communicate(b"\n")
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", ">&-", "<&-", "<&- >&- 2>&-", "2>/dev/full"])
+def test_closed_and_full_streams_leave_the_status_alone_and_stay_closed(tmp_path, redirection):
+    code = "import sys; open(sys.argv[1], 'w').write(str([s is None for s in (sys.stdin, sys.stdout, sys.stderr)]))"
+    for name, command in [("bare", [NEWEST]), ("wrapped", [*TFDOCTOR, "run"])]:
+        assert execute(["sh", "-c", f'"$@" {redirection}', "sh", *command, "-c", code, tmp_path / name]).returncode == 0
+    assert (tmp_path / "wrapped").read_text() == (tmp_path / "bare").read_text()
+
+
+@pytest.mark.parametrize("words", [["logs", __file__], ["explain"], ["--help"]])
+def test_output_to_a_full_disk_gets_one_message(words):
+    assert_refused(execute(["sh", "-c", '"$@" >/dev/full', "sh", *TFDOCTOR, *words]), "No space left")
+
+
+def test_an_unknown_extension_gets_text_and_a_line_that_says_so(tmp_path):
+    assert "no format is known for .sarif" in tfdoctor("run", "-o", tmp_path / "a.sarif", "-c", "pass").stderr
+    assert (tmp_path / "a.sarif").read_text().startswith("tfdoctor: ")
+    assert tfdoctor("run", "--format", "json", "-o", tmp_path / "b.sarif", "-c", "pass").stderr == ""
 
 
 def test_an_ignored_signal_stays_ignored():

@@ -1,11 +1,14 @@
 """The `tfdoctor` command. Every error becomes its message and exit status here."""
 
+import errno
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from .. import __version__
+from .streams import discard
 
 # With their one-line help, so that listing them imports none.
 COMMANDS = {
@@ -22,6 +25,7 @@ COMMANDS = {
     "completion": "Print the script for a shell's completion.",
 }
 USAGE_STATUS = 2
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -37,6 +41,19 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        for name in ("stdout", "stderr"):
+            if getattr(sys, name) is None:
+                discard(name)
+        try:
+            return super().main(*args, **options)
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            discard("stdout")
+            click.echo(f"tfdoctor: cannot write {error.filename or 'the output'}: {error.strerror}", err=True)
+            sys.exit(USAGE_STATUS)
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..recording.model import UnusableInput

@@ -13,11 +13,18 @@ import click
 from ..diagnosis.catalog import all_rules, known_rule
 from ..diagnosis.settings import Settings
 from ..diagnosis.types import SEVERITIES, Report, Severity
+from ..diagnosis.units import listing
 from ..recording.model import Launch, Recording, UnusableInput
 from ..reporter.formats import FORMATS, render
+from ..reporter.phrases import printable
 from ..reporter.style import Style
 
-_BY_EXTENSION = {".md": "markdown", ".markdown": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
+_BY_EXTENSION = {
+    **dict.fromkeys(("", ".txt", ".log"), "text"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    **dict.fromkeys((".html", ".htm"), "html"),
+    ".json": "json",
+}
 
 
 def complete_rule(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -98,10 +105,19 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
         **others: Any,
     ) -> None:
         path = writable_file(file) if file and file != "-" else None
-        format_name = format_name or _BY_EXTENSION.get(path.suffix.lower() if path else "", "text")
-        command(output=Output(format_name, path, fail_on, Settings(ignore), verbose), **others)
+        command(output=Output(format_name or _format_for(path), path, fail_on, Settings(ignore), verbose), **others)
 
     return with_output
+
+
+def _format_for(path: Path | None) -> str:
+    extension = path.suffix.lower() if path else ""
+    if extension not in _BY_EXTENSION:
+        hint = f"--format chooses among {listing(list(FORMATS))}"
+        click.echo(
+            f"tfdoctor: no format is known for {printable(extension)}, so the file is plain text; {hint}", err=True
+        )
+    return _BY_EXTENSION.get(extension, "text")
 
 
 def writable_file(name: str) -> Path:

@@ -9,6 +9,7 @@ import click
 from ...diagnosis.catalog import all_rules, all_tables
 from ...diagnosis.types import Report
 from ...launch.placement_log import write_placement_log
+from ...launch.signals import die_by_interrupt
 from ...launch.store import new_recording, prune_cache
 from ...launch.supervisor import supervise
 from ...launch.target import Mode, resolve_target
@@ -18,6 +19,7 @@ from ...reporter.style import Style
 from ..live_report import LiveReport
 from ..output import Output, python_option, reporting, writable_file
 from ..program import ProgramCommand, program_argument
+from ..streams import discard
 
 
 def _seconds(ctx: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -72,6 +74,8 @@ def command(
             click.echo(f"tfdoctor: cannot write {log}: {error.strerror}", err=True)
     report = output.diagnose(Recording([launch]))
     deliver(report)
+    if launch.manifest.signal == "SIGINT":
+        die_by_interrupt()
     sys.exit(launch.manifest.exit_status or output.status(report))
 
 
@@ -86,7 +90,7 @@ def _prepare(output: Output) -> None:
 
 def _deliver(report: Report, output: Output, printed: Collection[Hashable]) -> None:
     """A report that cannot be written must not hide the program's exit status."""
-    with suppress(OSError):
+    try:
         if output.file is None and output.format == "text":
             click.echo(err=True)
         try:
@@ -94,3 +98,5 @@ def _deliver(report: Report, output: Output, printed: Collection[Hashable]) -> N
         except UnusableInput as error:
             text = render(report, "text", Style.for_stream(sys.stderr, output.verbose))
             click.echo(f"tfdoctor: {error}; here is the report\n\n{text}", err=True, nl=False)
+    except OSError:
+        discard("stderr")
