@@ -10,6 +10,7 @@ from ..recording.events.base import Frame
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 Status = Literal["passed", "found", "not-applicable", "unknown"]
+Outcome = Literal["finished", "stopped", "failed", "running"]
 Row = dict[str, Any]
 Location = Frame
 
@@ -122,6 +123,11 @@ class RunSummary:
     recording: str | None
     # The exception that ended it, and where.
     error: str | None = None
+    outcome: Outcome | None = None
+    # Of the process that made the most. If it was cut off, its last few steps may not have been counted.
+    steps: int = 0
+    step_unit: str | None = None
+    steps_are_exact: bool = True
 
 
 @dataclass
@@ -134,6 +140,10 @@ class Report:
     nothing_recorded: str | None = None
     advice: list[Advice] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    # In a comparison: the earlier runs, and those of their findings that the later ones could not check.
+    earlier_runs: list[RunSummary] = field(default_factory=list)
+    unchecked: list[Finding] = field(default_factory=list)
 
     def reaches(self, severity: Severity) -> bool:
-        return any(SEVERITIES.index(found.severity) >= SEVERITIES.index(severity) for found in self.findings)
+        standing = (*self.findings, *self.unchecked)
+        return any(SEVERITIES.index(found.severity) >= SEVERITIES.index(severity) for found in standing)

@@ -82,5 +82,12 @@ def test_a_kill_is_put_down_to_memory_only_with_a_sign_of_it(left, kernel, for_m
     assert finding["evidence"]["out_of_memory"] == for_memory
 
 
-def test_a_request_to_stop_is_no_finding():
-    assert judge(exit_status=143, signal="SIGTERM").status("process-killed") == "passed"
+@pytest.mark.parametrize("kill", [[], [KilledForMemory()], [KilledForMemory(in_own_cgroup=True)]])
+def test_a_request_to_stop_is_no_finding(kill):
+    assert judge(STEPS, watcher=kill, exit_status=143, signal="SIGTERM").status("process-killed") == "passed"
+
+
+def test_a_signal_that_was_not_seen_is_not_named():
+    assert "dmesg" in judge(watcher=[KilledForMemory()], exit_status=1).unknown["process-killed"]
+    finding = judge(watcher=[KilledForMemory(in_own_cgroup=True)], exit_status=1).finding("process-killed")
+    assert "SIGKILL" not in finding["title"] and finding["evidence"]["signal"] is None

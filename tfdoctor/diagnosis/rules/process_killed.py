@@ -3,6 +3,8 @@ from collections.abc import Iterator
 from ...recording.events.base import Stack
 from ...recording.events.process import Crash, KilledForMemory, LineSeen, ProcessEnded
 from ...recording.model import Launch, Process, Recording
+from ...recording.vocabulary import Area
+from ..analysis.endings import outcome
 from ..catalog import NotApplicable, Rule, Unknown
 from ..knowledge.messages import MATTERS
 from ..types import Fact, Finding
@@ -21,8 +23,11 @@ moment, so it gives the last known line and the memory curve.
 
 For a crash on Linux the line is exact. For SIGKILL it is the last line at which tfdoctor measured
 a TensorFlow call, and the finding says how long before the end that was. Ctrl-C and SIGTERM are
-requests to stop. They give no finding, unless the kernel killed any process on the machine for lack
-of memory during the run.
+requests to stop, and give no finding.
+
+The signal that ends a child is not seen. If the program fails, a child was cut off, and the kernel
+killed a process in the program's own control group for lack of memory, the finding says just that.
+Where only the whole machine's count of kills is known, the check is `unknown`.
 """
 
 _BY_NUMBER = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV"}
@@ -32,6 +37,7 @@ _KNOWN = {known.cause: known for known in MATTERS if known.rule == "process-kill
 
 
 def check(recording: Recording) -> Iterator[Finding]:
+    doubt = None
     for launch in recording.launches:
         processes = [process for process in recording.processes if process.launch is launch]
         crashes = launch.watcher.all(Crash)
@@ -43,9 +49,18 @@ def check(recording: Recording) -> Iterator[Finding]:
         signal = launch.manifest.signal or (
             _BY_NUMBER.get((launch.manifest.exit_status or 0) - 128) if cut_off else None
         )
-        for_memory = cut_off and launch.manifest.exit_status and launch.watcher.last(KilledForMemory)
-        if not crashes and (signal in _BY_NUMBER.values() or for_memory):
-            yield _finding(launch, max(cut_off, key=_peak, default=None), signal or "SIGKILL", ())
+        largest = max(cut_off, key=_peak, default=None)
+        kill = launch.watcher.last(KilledForMemory) if cut_off and outcome(launch) == "failed" else None
+        if crashes:
+            continue
+        if signal in _BY_NUMBER.values():
+            yield _finding(launch, largest, signal, ())
+        elif kill and kill.in_own_cgroup:
+            yield _finding(launch, largest, None, ())
+        elif kill:
+            doubt = "the kernel killed some process on this machine for lack of memory; dmesg says which"
+    if doubt:
+        raise Unknown(doubt)
     unended = sum(launch.manifest.ended is None for launch in recording.launches)
     if unended == len(recording.launches):
         raise NotApplicable("no end was recorded")
@@ -57,11 +72,12 @@ def _peak(process: Process) -> int:
     return process.memory_use.peak_bytes if process.memory_use else 0
 
 
-def _finding(launch: Launch, process: Process | None, signal: str, stack: Stack) -> Finding:
+def _finding(launch: Launch, process: Process | None, signal: str | None, stack: Stack) -> Finding:
+    """With no `signal`, only the kernel's count of kills for memory is known."""
     use = process.memory_use if process else None
     nearly_full = use is not None and use.available_bytes is not None and use.available_bytes < NEARLY_FULL_BYTES
-    for_memory = signal == "SIGKILL" and (nearly_full or launch.watcher.last(KilledForMemory) is not None)
-    known = _KNOWN.get("out-of-memory" if for_memory else "SIGSEGV" if signal in ("SIGBUS", "SIGFPE") else signal)
+    for_memory = signal in ("SIGKILL", None) and (nearly_full or launch.watcher.last(KilledForMemory) is not None)
+    known = _KNOWN.get("out-of-memory" if for_memory else "SIGSEGV" if signal in ("SIGBUS", "SIGFPE") else signal or "")
     facts = []
     seen = max(process.all(LineSeen), key=lambda line: line.last_time, default=None) if process else None
     if seen and not stack:
@@ -73,7 +89,9 @@ def _finding(launch: Launch, process: Process | None, signal: str, stack: Stack)
         facts.append(Fact("memory", f"{size(curve[-1])} at the end{left}", curve))
     return Finding(
         "error",
-        f"the process died by {signal}: {known.meaning if known else 'something outside ended it'}",
+        f"the process died by {signal}: {known.meaning if known else 'something outside ended it'}"
+        if signal
+        else "a process was cut off, and the kernel killed one in its control group for lack of memory",
         fix=known.cure if known else "look for a limit on time or memory in the scheduler's log, or in dmesg",
         stack=stack,
         evidence={
@@ -84,7 +102,7 @@ def _finding(launch: Launch, process: Process | None, signal: str, stack: Stack)
         },
         facts=facts,
         processes=[process.id] if process else [],
-        cause=signal,
+        cause=signal or "out-of-memory",
     )
 
 
@@ -93,4 +111,5 @@ RULE = Rule(
     summary="the script died by a signal",
     explanation=EXPLANATION,
     check=check,
+    needs=(Area.CRASHES,),
 )
