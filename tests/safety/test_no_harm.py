@@ -90,8 +90,7 @@ def test_a_full_disk_costs_the_checks_and_not_the_script(tmp_path, when):
     answer = diagnose(write(tmp_path / "full.py", *parts, LEAK))
     assert answer.done.stdout == DIGITS
     assert "the recording is incomplete" in answer.unknown["graph-growth"]
-    # The exit status alone shows that the script was not killed.
-    assert [check["rule"] for check in answer.report["checks"] if check["status"] == "passed"] == ["process-killed"]
+    assert [check["rule"] for check in answer.report["checks"] if check["status"] == "passed"] == []
 
 
 def test_a_script_may_move_rewrite_argv_close_descriptors_and_mock_the_system(tmp_path):

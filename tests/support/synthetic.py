@@ -52,7 +52,9 @@ def saved(folder, *launches):
 
 
 def judge_launches(*launches):
-    return Answer(as_data(diagnose(Recording(launches))))
+    report = as_data(diagnose(Recording(launches)))
+    assert not any("could not be made" in caption for caption in report["captions"].values())
+    return Answer(report)
 
 
 def judge(*events, watcher=(), version="2.22.0", **manifest):

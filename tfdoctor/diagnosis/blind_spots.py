@@ -7,6 +7,7 @@ from itertools import takewhile
 from ..recording.events.process import Fault, TensorflowLoaded
 from ..recording.model import Launch, Recording
 from ..recording.vocabulary import Area, Subject
+from .analysis.endings import outcome, ran_anything
 
 # Python's one-letter options that may share a word with -I, -E or -S.
 _ISOLATING_OPTION = re.compile(r"-[bBdiOPqsuvx]*([IES])[A-Za-z]*")
@@ -21,11 +22,13 @@ def why_nothing_was_recorded(recording: Recording) -> str | None:
 
 def blind_spot(recording: Recording, areas: Collection[Area]) -> str | None:
     for launch in recording.launches:
+        if outcome(launch) == "stopped" and not ran_anything(launch):
+            return "the program was stopped before TensorFlow had run anything"
         for stream in (*launch.streams, launch.watcher):
             for fault in stream.all(Fault):
                 if fault.area in (*areas, Area.PROCESS):
                     return fault.reason
-        for stream in launch.streams:
+        for stream in (*launch.streams, launch.watcher):
             if stream.gap:
                 return stream.gap
     return None
@@ -38,6 +41,8 @@ def _reason(launch: Launch) -> str:
         return gaps[0]
     if manifest.ended is None:
         return "TensorFlow had not been imported when the recording was read"
+    if outcome(launch) == "stopped":
+        return "the program was stopped before TensorFlow had been imported"
     if launch.streams:
         return "the import of TensorFlow did not complete"
     if manifest.injected:

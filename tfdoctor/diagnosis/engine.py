@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from ..recording.events.process import TensorflowLoaded, UncaughtError
-from ..recording.model import Launch, Recording
+from ..recording.model import Recording
 from ..recording.schema import is_strict
 from ..recording.vocabulary import Subject
 from .advice import closing_advice
+from .analysis.endings import summarise
 from .analysis.symptoms import known_findings
 from .blind_spots import blind_spot, why_nothing_was_recorded
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
@@ -15,8 +15,7 @@ from .knowledge.messages import MATTERS
 from .merging import merge
 from .plots import plots
 from .settings import DEFAULTS, Settings
-from .types import SEVERITIES, Check, Finding, Report, RunSummary, Table
-from .units import place
+from .types import SEVERITIES, Advice, Check, Finding, Report, Table
 
 
 def diagnose(recording: Recording, settings: Settings = DEFAULTS) -> Report:
@@ -35,9 +34,21 @@ def diagnose(recording: Recording, settings: Settings = DEFAULTS) -> Report:
         for _, check in results
         if check.rule not in settings.ignore
     ]
-    runs = [_summarise(launch) for launch in recording.launches]
-    tables, advice = _tables(recording, findings), list(closing_advice(recording))
-    return Report(runs, findings, checks, tables, nothing, advice, plots(recording))
+    runs = [summarise(launch) for launch in recording.launches]
+    report = Report(runs, findings, checks, _tables(recording, findings), nothing)
+    try:
+        report.advice = list(closing_advice(recording))
+        report.plots = plots(recording)
+    except Exception as error:
+        report.advice.append(Advice(f"The advice and the plots are incomplete: {_failure(error)}"))
+    return report
+
+
+def _failure(error: Exception) -> str:
+    """One broken part is one line of the report, except in the tests."""
+    if is_strict():
+        raise error
+    return f"{type(error).__name__}: {error}"
 
 
 def _diagnose_each_subject(recording: Recording, settings: Settings) -> Report:
@@ -79,10 +90,7 @@ def _apply(rule: Rule, recording: Recording, nothing: str | None) -> tuple[list[
     except Unknown as reason:
         check = Check(rule.name, "unknown", str(reason))
     except Exception as error:
-        if is_strict():
-            raise
-        # One broken check is one row of the report.
-        check = Check(rule.name, "unknown", f"the check itself failed: {type(error).__name__}: {error}")
+        check = Check(rule.name, "unknown", f"the check itself failed: {_failure(error)}")
     if findings:
         for finding in findings:
             finding.rule = rule.name
@@ -131,28 +139,7 @@ def _tabulate(maker: TableMaker, recording: Recording, featured: bool) -> Table:
     try:
         rows = list(maker.rows(recording))
         caption = maker.caption(recording) if rows else ""
+        brief = maker.brief(rows) if maker.brief else None
     except Exception as error:
-        if is_strict():
-            raise
-        rows, caption, featured = [], f"This table could not be made: {type(error).__name__}: {error}", True
-    brief = maker.brief(rows) if maker.brief else None
+        rows, brief, caption, featured = [], None, f"This table could not be made: {_failure(error)}", True
     return Table(maker.name, maker.title, maker.columns, rows, featured, caption, brief)
-
-
-def _summarise(launch: Launch) -> RunSummary:
-    manifest = launch.manifest
-    loaded = [event for stream in (*launch.streams, launch.watcher) for event in stream.all(TensorflowLoaded)]
-    errors = [event for stream in launch.streams for event in stream.all(UncaughtError)] if manifest.exit_status else []
-    error = max(errors, key=lambda one: one.time, default=None)
-    return RunSummary(
-        subject=manifest.subject,
-        command=manifest.command,
-        python=launch.python,
-        tensorflow=loaded[0].version if loaded else None,
-        host=manifest.host,
-        seconds=None if manifest.ended is None else manifest.ended - manifest.started,
-        exit_status=manifest.exit_status,
-        signal=manifest.signal,
-        recording=launch.folder,
-        error=" at ".join([error.error, *map(place, error.stack[:1])]) if error else None,
-    )

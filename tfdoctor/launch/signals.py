@@ -124,7 +124,7 @@ class SignalRelay:
 def _forwarded() -> set[int]:
     if os.name != "posix":
         return {signal.SIGINT, signal.SIGTERM}
-    return set(signal.valid_signals()) - {getattr(signal, name) for name in _NOT_FORWARDED}
+    return set(map(int, signal.valid_signals())) - {getattr(signal, name) for name in _NOT_FORWARDED}
 
 
 def _start_bystander() -> subprocess.Popen[bytes] | None:

@@ -23,11 +23,12 @@ def as_data(report: Report) -> dict[str, Any]:
         "format": FORMAT,
         "version": VERSION,
         "tfdoctor_version": __version__,
-        "runs": _plain([asdict(run) for run in report.runs]),
+        "runs": _plain([asdict(run) for run in (*report.earlier_runs, *report.runs)]),
         "nothing_recorded": report.nothing_recorded,
         "findings": [_finding(finding) for finding in report.findings],
         "checks": [asdict(check) for check in report.checks],
         "tables": {table.name: _plain(table.rows) for table in report.tables},
+        "captions": {table.name: table.caption for table in report.tables if table.caption},
         "advice": [asdict(advice) for advice in report.advice],
     }
 

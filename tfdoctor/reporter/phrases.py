@@ -36,16 +36,31 @@ def verdict(report: Report) -> str:
     if not found and all(check.status == "not-applicable" for check in report.checks) and not _has_run(report):
         is_log = any(run.subject == Subject.LOGS for run in report.runs)
         return "nothing in the log is known to matter" if is_log else ""
+    if found and not statuses["passed"] and not statuses["unknown"]:
+        return found
     tally = f"{count(statuses['passed'], 'check')} passed"
     if statuses["unknown"]:
         tally += f", {statuses['unknown']} unknown"
-        return f"{found or 'incomplete: no findings in what could be checked'} ({tally})"
-    if found and not statuses["passed"]:
-        return found
-    failed = any(run.exit_status for run in report.runs)
-    if not found and failed:
-        return f"the program failed, and no check explains why ({tally})"
-    return f"{found or 'no problems found'} ({tally})"
+    return f"{found or _without_findings(report, statuses['unknown'] > 0)} ({tally})"
+
+
+def _without_findings(report: Report, incomplete: bool) -> str:
+    start, scope = ("incomplete: ", " in what could be checked") if incomplete else ("", "")
+    if any(run.outcome == "failed" for run in report.runs):
+        return f"{start}the program failed, and no check explains why"
+    if stopped := [run for run in report.runs if run.outcome == "stopped"]:
+        furthest = max(stopped, key=lambda run: run.steps)
+        after = f" after {_steps(furthest)}" if furthest.steps else ""
+        return f"{start}the program was stopped{after}, with no findings{scope or ' up to then'}"
+    if incomplete:
+        return f"{start}no findings{scope}"
+    if report.unchecked:
+        return f"incomplete: {count(len(report.unchecked), 'earlier finding')} could not be checked"
+    return "no findings so far" if any(run.outcome == "running" for run in report.runs) else "no problems found"
+
+
+def _steps(run: RunSummary) -> str:
+    return ("" if run.steps_are_exact else "at least ") + count(run.steps, "step")
 
 
 def _has_run(report: Report) -> bool:
@@ -53,7 +68,7 @@ def _has_run(report: Report) -> bool:
 
 
 def run_lines(report: Report, style: Style) -> list[str]:
-    runs = [run for run in report.runs if run.subject == Subject.RUN] or report.runs[:1]
+    runs = [run for run in (*report.earlier_runs, *report.runs) if run.subject == Subject.RUN] or report.runs[:1]
     shown = runs if style.verbose else runs[:BRIEF_RUNS]
     lines = [line for run in shown for line in _describe_run(run)]
     return lines + ([f"and {count(len(runs) - len(shown), 'more recording')}"] if len(shown) < len(runs) else [])
@@ -82,7 +97,8 @@ def _ending(run: RunSummary) -> str:
     if run.exit_status is None:
         return f"watched for {duration(run.seconds)}"
     how = f"ended by {run.signal}" if run.signal else f"exit status {run.exit_status}"
-    return f"{how} after {duration(run.seconds)}" + (f", with {run.error}" if run.error else "")
+    steps = f" and {_steps(run)}" if run.steps and run.outcome != "finished" else ""
+    return f"{run.outcome}, {how} after {duration(run.seconds)}{steps}" + (f", with {run.error}" if run.error else "")
 
 
 def unknown_checks(report: Report) -> list[str]:

@@ -17,7 +17,8 @@ from ..recordings import open_recordings
 def command(output: Output, before: Path, after: Path) -> None:
     """Show what a fix changed: findings gone, left and new, and step time, ops and memory.
 
-    BEFORE and AFTER are recordings or tickets. --fail-on applies to the findings of AFTER.
+    BEFORE and AFTER are recordings or tickets. --fail-on applies to the findings of AFTER,
+    and to those of BEFORE that AFTER could not check.
     """
     report = compare(_run(before), _run(after), output.settings)
     output.write(report, sys.stdout)

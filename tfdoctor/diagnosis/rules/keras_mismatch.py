@@ -5,7 +5,7 @@ from ...recording.events.install import Variables
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
 from ...recording.variables import is_on
-from ...recording.vocabulary import Subject
+from ...recording.vocabulary import Area, Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import Symptom, known_findings
 from ..catalog import NotApplicable, Rule
@@ -80,5 +80,6 @@ RULE = Rule(
     summary="the code, a flag or a saved model is for another Keras",
     explanation=EXPLANATION,
     check=check,
+    needs=(Area.FAILURES,),
     subjects=(Subject.RUN, Subject.ENV),
 )

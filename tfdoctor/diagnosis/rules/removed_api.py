@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.symptoms import Symptom, known_findings, symptoms
 from ..catalog import NotApplicable, Rule
 from ..types import Finding
@@ -59,5 +60,6 @@ RULE = Rule(
     summary="TensorFlow 1 names are used on TensorFlow 2",
     explanation=EXPLANATION,
     check=check,
+    needs=(Area.FAILURES,),
     check_log=check_log,
 )

@@ -4,7 +4,7 @@ from ...recording.events.devices import Machine
 from ...recording.events.install import ProbeFailed, Shadow
 from ...recording.events.process import UncaughtError
 from ...recording.model import Recording
-from ...recording.vocabulary import VITAL_MODULES, Subject
+from ...recording.vocabulary import VITAL_MODULES, Area, Subject
 from ..analysis.install import Install
 from ..analysis.symptoms import Symptom, known_findings, symptoms
 from ..catalog import Rule
@@ -86,6 +86,7 @@ RULE = Rule(
     summary="TensorFlow is installed, but cannot be imported",
     explanation=EXPLANATION,
     check=check,
+    needs=(Area.FAILURES,),
     check_log=check_log,
     is_about_install=True,
     subjects=(Subject.RUN, Subject.ENV),

@@ -4,6 +4,7 @@ from ...recording.events.devices import Driver
 from ...recording.events.process import Setup
 from ...recording.events.threads import ThreadVariables
 from ...recording.model import Recording
+from ...recording.vocabulary import Area
 from ..analysis.workers import Worker, workers_of
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -73,4 +74,5 @@ RULE = Rule(
     summary="the workers of a job have different versions or settings",
     explanation=EXPLANATION,
     check=check,
+    needs=(Area.PROCESS,),
 )
