@@ -107,7 +107,7 @@ def private_names(path):
 
 def test_only_internals_touches_what_is_private_to_tensorflow():
     # Those of the standard library, and of the import watcher.
-    others = {"_replace", "_getframe", "_initializing", "_loader"}
+    others = {"_replace", "_getframe", "_fix_co_filename", "_initializing", "_loader"}
     for path in (PACKAGE / "agent").rglob("*.py"):
         if path.parent.name != "internals":
             assert set(private_names(path)) <= others, path

@@ -8,7 +8,7 @@ import traceback
 
 import pytest
 
-from tfdoctor.agent.core.hooks import ONLY_FAILURE, Hooks, Rewrite
+from tfdoctor.agent.core.hooks import Hooks, Rewrite
 from tfdoctor.agent.core.imports import ImportWatcher
 from tfdoctor.agent.internals import Point
 
@@ -17,6 +17,16 @@ from ...support.harness import write
 LIBRARY = """
     def divide(a, b=1):
         return a / b
+
+    def every_kind(a, /, b, c=2, *rest, d, e=4, **other):
+        return a, b, c, rest, d, e, other
+
+    def keywords(a, *, error=1):
+        return a, error
+
+    @__import__("functools").wraps(divide)
+    def decorated(first, *args, **kwargs):
+        return divide(first, *args, **kwargs)
 
     class Box:
         size = property(lambda self: self._size, lambda self, size: setattr(self, "_size", size))
@@ -62,7 +72,7 @@ def test_the_callbacks_get_the_arguments_the_result_and_the_error(hooks, importe
     assert seen == [((6, 3), 2), ((1, 0), raised.value)]
 
 
-@pytest.mark.parametrize(("token", "heard"), [(None, []), (ONLY_FAILURE, ["failed"]), (0, ["after", "failed"])])
+@pytest.mark.parametrize(("token", "heard"), [(None, []), (0, ["after", "failed"])])
 def test_the_token_decides_which_callbacks_follow(hooks, token, heard):
     seen = []
     hooks.around("area", DIVIDE, lambda *_: token, lambda *_: seen.append("after"), lambda *_: seen.append("failed"))
@@ -94,6 +104,23 @@ def test_a_hook_leaves_no_trace_in_the_signature_the_loader_or_a_traceback(hooks
         library().divide(1, 0)
     hook_frames = [frame for frame in traceback.extract_tb(raised.tb) if frame.name == "hook"]
     assert len(hook_frames) == (0 if sys.version_info >= (3, 11) else 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "kwargs"),
+    [("every_kind", (1, 2, 3, 4), {"d": 5, "a": 6}), ("keywords", (), {"a": 1}), ("decorated", (6,), {"b": 3})],
+)
+def test_every_way_of_asking_gives_the_originals_parameters(hooks, name, args, kwargs):
+    def answers(function):
+        code = function.__code__
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        signatures = [inspect.signature(function, follow_wrapped=follow) for follow in (True, False)]
+        return inspect.getfullargspec(function), signatures, names, function.__defaults__, function(*args, **kwargs)
+
+    original = getattr(library(), name)
+    hooks.around("area", Point((f"hooked_library:{name}",)), lambda *_, **__: None)
+    assert getattr(library(), name) is not original
+    assert answers(getattr(library(), name)) == answers(original)
 
 
 def test_a_propertys_setter_is_hooked(hooks):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 import weakref
 from types import FunctionType
@@ -12,16 +11,13 @@ from typing import Any, Callable
 from ...recording.vocabulary import Area
 from .. import internals
 from ..internals import Point
+from .disguise import disguised
 from .imports import ImportWatcher, drop_own_frame
 
 Callback = Callable[..., Any]
 OnFault = Callable[[Area, object], None]
 
 _REEXPORTERS = ("tensorflow", "keras", "tf_keras")
-
-
-# A token that asks for `failed` to be called, but not `after`.
-ONLY_FAILURE = object()
 
 
 class Rewrite:
@@ -53,6 +49,20 @@ class Hooks:
         for place in point.places:
             module, _, path = place.partition(":")
             self._imports.after(module, functools.partial(self._patch, area, point, path, wrap))
+
+    def add(self, point: Point, method: Callable[..., None]) -> None:
+        """Give a class a method that it lacks. The method must let no error escape."""
+
+        def attach(path: str, module: Any) -> None:
+            class_name, name = path.split(".")
+            owner = vars(module)[class_name]
+            if not (self._removed or hasattr(owner, name)):
+                setattr(owner, name, method)
+                self._undo.append(lambda: delattr(owner, name))
+
+        for place in point.places:
+            module, _, path = place.partition(":")
+            self._imports.after(module, functools.partial(attach, path))
 
     def wrap(
         self,
@@ -88,7 +98,7 @@ class Hooks:
                         on_fault(area, fault)
                 drop_own_frame(error)
                 raise
-            if token is not None and token is not ONLY_FAILURE and after is not None:
+            if token is not None and after is not None:
                 try:
                     replacement = after(token, result)
                     if replacement is not None:
@@ -153,18 +163,6 @@ class Hooks:
                     _rebind(current, original)
 
         self._undo.append(undo)
-
-
-def disguised(hook: Any, original: Any) -> Callable[..., Any]:
-    """Make the hook look like a part of TensorFlow.
-
-    It then leaves the frame out of tracebacks and error messages, and AutoGraph does not convert it.
-    """
-    package = sys.modules.get("tensorflow.python")
-    if package is not None and hasattr(hook.__code__, "replace"):
-        folder = next(iter(package.__path__))
-        hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, internals.HOOK_FILE))
-    return functools.wraps(original)(hook)
 
 
 def _rebind(old: object, new: object) -> None:

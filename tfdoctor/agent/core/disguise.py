@@ -1,0 +1,63 @@
+"""Makes a hook look like the function that it wraps, however the script asks."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from types import CodeType, FunctionType
+from typing import Any, Callable
+
+from .. import internals
+from .imports import drop_own_frame
+
+_HAS_ARGS, _HAS_KWARGS = 0x04, 0x08
+# `inspect.getfullargspec` and others read a function's own code, so only real parameters will do.
+_FRONT = """\
+def {name}({parameters}):
+    try:
+        return _tfdoctor_hook({arguments})
+    except BaseException:
+        _tfdoctor_drop(_tfdoctor_error()[1])
+        raise
+"""
+
+
+def disguised(hook: Any, original: Any) -> Callable[..., Any]:
+    """Give the hook the original's name and parameters, and a file name inside TensorFlow.
+
+    TensorFlow then leaves the frame out of tracebacks and error messages, and AutoGraph does not convert it.
+    """
+    package = sys.modules.get("tensorflow.python")
+    if package is not None and hasattr(hook.__code__, "replace"):
+        folder = next(iter(package.__path__))
+        hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, internals.HOOK_FILE))
+    if isinstance(original, FunctionType):
+        hook = _with_parameters_of(original, hook)
+    return functools.wraps(original)(hook)
+
+
+def _with_parameters_of(original: FunctionType, hook: Any) -> Any:
+    parameters, arguments = _parameters(original.__code__)
+    if parameters == _parameters(hook.__code__)[0]:
+        return hook
+    name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
+    source = _FRONT.format(name=name, parameters=", ".join(parameters), arguments=", ".join(arguments))
+    names: dict[str, Any] = {"_tfdoctor_hook": hook, "_tfdoctor_drop": drop_own_frame, "_tfdoctor_error": sys.exc_info}
+    exec(compile(source, hook.__code__.co_filename, "exec"), names)
+    front = names.pop(name)
+    front.__defaults__, front.__kwdefaults__ = original.__defaults__, original.__kwdefaults__
+    return front
+
+
+def _parameters(code: CodeType) -> tuple[list[str], list[str]]:
+    """The parameters as they are declared, and as they are passed on."""
+    names = iter(code.co_varnames)
+    positional = [next(names) for _ in range(code.co_argcount)]
+    keyword = [next(names) for _ in range(code.co_kwonlyargcount)]
+    rest = ["*" + next(names)] if code.co_flags & _HAS_ARGS else []
+    other = ["**" + next(names)] if code.co_flags & _HAS_KWARGS else []
+    declared = [*positional, *(rest or ["*"] * bool(keyword)), *keyword, *other]
+    if getattr(code, "co_posonlyargcount", 0):
+        declared.insert(code.co_posonlyargcount, "/")
+    return declared, [*positional, *rest, *(f"{name}={name}" for name in keyword), *other]
