@@ -7,7 +7,7 @@ from ..recording.source_files import MAX_FRAMES, Origin, origin_of
 
 _FRAME = re.compile(r'File "([^"]{1,500})", line (\d{1,9}),? in (\S{1,200})')
 # The traceback may be from another machine, so these are known only by the shape of their paths.
-_PYTHON_OR_AGENT = re.compile(r"[\\/][Ll]ib(64)?[\\/](python[\d.]+[\\/]|\w+\.py)|tfdoctor[\\/]agent")
+_PYTHON_OR_AGENT = re.compile(r"[\\/][Ll]ib(64)?[\\/](python[\d.]+[\\/]|\w+\.py)|tfdoctor>?[\\/]agent")
 
 
 def user_frames(text: str, innermost_first: bool = False) -> Stack:

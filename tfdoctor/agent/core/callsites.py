@@ -5,6 +5,7 @@ from __future__ import annotations
 import linecache
 import os
 import sys
+from types import FrameType
 from typing import Iterable, Iterator, Pattern, Tuple
 
 from ...recording.layout import MAX_SOURCE_LENGTH
@@ -33,10 +34,19 @@ class CallSites:
 
     def here(self) -> Frames:
         """The user's frames on the current stack."""
-        positions = list(self._walk())
-        if any(self._kind(file) is _GENERATED for file, _, _ in positions):
-            positions = internals.mapped_frames()
-        return self.select(positions)
+        # This runs for each session, dataset and iterator, so it does what `select` does with no call for a frame.
+        kinds = self._kinds
+        user: list[Position] = []
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and len(user) < MAX_FRAMES:
+            code = frame.f_code
+            kind = kinds.get(code.co_filename) or self._kind(code.co_filename)
+            if kind is _USER:
+                user.append((code.co_filename, frame.f_lineno, code.co_name))
+            elif kind is _GENERATED:
+                return self.select(internals.mapped_frames())
+            frame = frame.f_back
+        return tuple(user) or self.select(self._walk())
 
     def select(self, positions: Iterable[Position]) -> Frames:
         """The user's frames among `positions`. In a program that is itself installed, its library frames."""

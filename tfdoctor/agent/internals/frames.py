@@ -11,8 +11,8 @@ from .loaded import module
 
 # The file name that the hooks are given, inside TensorFlow's folder.
 HOOK_FILE = "tfdoctor_hook.py"
-# The package's folder. It is found from its name, so that this file can move.
-OWN_FOLDER = os.path.join(sys.modules[__name__.partition(".")[0]].__path__[0], "")
+# The package's folder, as frames name it. Under `tfdoctor run` it is no real path: see sitecustomize.py.
+OWN_FOLDER = os.path.join(sys._getframe().f_code.co_filename.rsplit(os.sep, __name__.count("."))[0], "")
 
 
 def is_agent_file(file: str) -> bool:
