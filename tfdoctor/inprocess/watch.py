@@ -98,6 +98,8 @@ class Watch:
         """Print the report so far to `file`, by default stderr, and return it."""
         if self._watcher is None:
             raise RuntimeError("this watch has not been started; use it in a with statement")
+        if self._agent is not None:
+            self._agent.flush()
         launch = self._watcher.read()
         report = diagnose(Recording([launch]), Settings([known_rule(name) for name in ignore]))
         stream = file or sys.stderr

@@ -132,8 +132,13 @@ class Agent:
     def probing(self) -> bool:
         return get_ident() in self._probing
 
+    def flush(self) -> None:
+        for observer in self._observers.values():
+            observer.attempt(observer.flush)
+
     def finish(self) -> None:
         if self.files.opened and not self.finished:
+            self.flush()
             for observer in self._observers.values():
                 observer.attempt(observer.finish)
             self.attempt(Area.PROCESS, self._record_exit)

@@ -45,6 +45,9 @@ class Observer:
     def forked(self) -> None:
         """This is a forked child, and the state has just been made again."""
 
+    def flush(self) -> None:
+        """Write what has been held back. This comes before `finish`, and before a report from inside the program."""
+
     def finish(self) -> None:
         """The program is exiting, or the watch has ended. A killed program never gets here."""
 

@@ -47,6 +47,7 @@ SET_INTRA_THREADS = Point((_CONTEXT + "Context.intra_op_parallelism_threads",))
 SET_INTER_THREADS = Point((_CONTEXT + "Context.inter_op_parallelism_threads",))
 SET_VARIABLE = Point(("os:_Environ.__setitem__",))
 OP_ERROR = Point((_PYTHON + "framework.errors_impl:OpError.__init__",))
+OP_ERROR_FREED = Point((_PYTHON + "framework.errors_impl:OpError.__del__",))
 FUNCTION_CALL = Point(
     (
         _PYTHON + "eager.polymorphic_function.concrete_function:ConcreteFunction._call_flat",

@@ -1,4 +1,4 @@
-"""Records TensorFlow's errors as they are raised, and the error that ends the script."""
+"""Records TensorFlow's errors that reach the script's code, and the error that ends the script."""
 
 from __future__ import annotations
 
@@ -6,17 +6,19 @@ import os
 import re
 import sys
 import traceback
-from typing import Any
+import weakref
+from typing import Any, NamedTuple
 
 from ...recording.secrets import secrets_in_environment
 from ...recording.variables import is_on
 from ...recording.vocabulary import Area, Moment
 from .. import internals
 from ..core.agent import Agent
+from ..core.callsites import Frames
 from ..core.observer import Observer
 from ..devices.gpu_memory import GpuMemory
 
-# Errors on different lines. A program that catches errors in a loop must not fill the recording.
+# Errors of one type, on different lines. A program that catches errors in a loop must not fill the recording.
 MAX_FAILURES = 30
 # Enough for the cause at the start and at the end of one of TensorFlow's messages.
 MAX_MESSAGE_LENGTH = 1500
@@ -38,40 +40,78 @@ def shortened(message: object) -> str:
     return text if len(text) <= MAX_MESSAGE_LENGTH else f"{text[:half]}\n...\n{text[-half:]}"
 
 
+class Raised(NamedTuple):
+    error: weakref.ref[Any]
+    name: str
+    message: object
+    site: Frames
+    op_type: str | None
+    op_site: Frames
+
+
 class Failures(Observer):
+    """TensorFlow and Keras probe for attributes and files by catching their own errors.
+
+    So an error is judged when it is freed. Only then does its traceback show how far it got.
+    """
+
     area = Area.FAILURES
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._seen: set[object] = set()
+        self._recorded: dict[str, set[object]] = {}
+        self._in_flight: dict[int, Raised] = {}
 
     def start(self) -> None:
         self.hook(internals.OP_ERROR, self._raising)
+        self.agent.hooks.add(internals.OP_ERROR_FREED, lambda error: self.attempt(self._settle, error))
 
     def _raising(
         self, error: Any, _: object = None, op: Any = None, message: object = "", *__: Any, **___: Any
     ) -> None:
         name = type(error).__name__
-        if name in _ROUTINE or len(self._seen) >= MAX_FAILURES:
+        site = () if name in _ROUTINE else self.sites.here()
+        if not site:
             return
-        sites = self.sites
-        site = sites.here()
-        key = (name, site[:1], op is None)
-        # Libraries probe for files and features by catching errors, with no line of the user's involved.
-        if key in self._seen or not site:
-            return
-        self._seen.add(key)
-        self.writer.event(
-            "op-failure",
-            error=name,
-            message=shortened(message),
-            stack=self.stack(site),
-            op_type=None if op is None else op.type,
-            op_stack=[] if op is None else self.stack(sites.select(internals.op_frames(op))),
-        )
-        if name in _WORTH_A_READING and op is None:
+        op_site = () if op is None else self.sites.select(internals.op_frames(op))
+        raised = Raised(weakref.ref(error), name, message, site, None if op is None else op.type, op_site)
+        if name not in _WORTH_A_READING:
+            self._in_flight[id(error)] = raised
+        # A failed allocation matters whoever catches it, and the memory must be read now.
+        elif self._record(raised) and op is None:
             # Asked for only now, so that errors are recorded even if that observer did not start.
             self.agent.attempt(Area.GPU_MEMORY, lambda: self.agent.get(GpuMemory).read(Moment.FAILURE))
+
+    def _settle(self, error: BaseException) -> None:
+        raised = self._in_flight.pop(id(error), None)
+        if raised is not None:
+            files = {frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)}
+            if any(file in files for file, _, _ in raised.site):
+                self._record(raised)
+
+    def _record(self, raised: Raised) -> bool:
+        recorded, key = self._recorded.setdefault(raised.name, set()), (raised.site[:1], raised.op_type is None)
+        if key in recorded:
+            return False
+        if len(recorded) >= MAX_FAILURES:
+            self.fault(f"only the first {MAX_FAILURES} lines that met a {raised.name} were recorded")
+            return False
+        recorded.add(key)
+        self.writer.event(
+            "op-failure",
+            error=raised.name,
+            message=shortened(raised.message),
+            stack=self.stack(raised.site),
+            op_type=raised.op_type,
+            op_stack=self.stack(raised.op_site),
+        )
+        return True
+
+    def flush(self) -> None:
+        for raised in list(self._in_flight.values()):
+            error = raised.error()
+            if error is not None:
+                self._settle(error)
 
     def finish(self) -> None:
         """Record the error that ended the script, if one did."""

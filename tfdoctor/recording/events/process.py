@@ -146,7 +146,7 @@ class MemoryUse(Event, kw_only=True):
 
 
 class OpFailure(Event, kw_only=True):
-    """TensorFlow raised an error, whether or not the script caught it."""
+    """An error of TensorFlow's that reached the script's code, or a failed allocation that anything caught."""
 
     error: Message
     message: Message
