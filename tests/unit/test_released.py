@@ -56,13 +56,19 @@ def test_no_event_of_a_saved_recording_is_dropped(samples):
             assert sum(len(stream.events) for stream in streams_of(recording)) == len(written), path.name
 
 
+# This finding blamed a missing prefetch, which TensorFlow adds itself. It now points at the map.
+CORRECTED = ("input-bound", "no_prefetch")
+
+
 def test_each_sample_still_gives_its_findings_and_tables(samples):
     def findings(report):
         return [(one["rule"], one["severity"], one["location"], one["related"]) for one in report["findings"]]
 
     for path, recording, then in samples:
         now = as_data(diagnose(recording))
-        assert [finding for finding in findings(then) if finding not in findings(now)] == [], path.name
+        gone = [one for one in findings(then) if one not in findings(now)]
+        assert [(rule, where["function"]) for rule, _, where, _ in gone] in ([], [CORRECTED]), path.name
+        assert {rule for rule, *_ in gone} <= {rule for rule, *_ in findings(now)}, path.name
         assert set(keys_of(then)) <= set(keys_of(now)), path.name
         for name, rows in then["tables"].items():
             for old, new in zip(rows, now["tables"][name], strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any
 
@@ -23,20 +24,35 @@ def dataset_builder() -> tuple[str | None, bool]:
     method = None
     for frame in calling_frames(30):
         file, name = frame.f_code.co_filename, frame.f_code.co_name
-        if not _DATA_FILES.search(file):
+        if not _is_data_file(file):
             return method, "keras" in file and "data_adapter" in file
         if file.endswith(("dataset_ops.py", "readers.py")):
             method = None if name.startswith("_") else method if name == "apply" else name
     return method, False
 
 
-def is_parallel_stage(dataset: Any) -> bool:
+@functools.lru_cache(maxsize=256)
+def _is_data_file(file: str) -> bool:
+    return bool(_DATA_FILES.search(file))
+
+
+def py_dataset_workers() -> dict[str, Any]:
+    """While Keras 3 wraps a PyDataset: the fields of a `Stage` that say how it is read."""
+    for frame in calling_frames(30):
+        if frame.f_code.co_filename.endswith("py_dataset_adapter.py") and "self" in frame.f_locals:
+            fields = vars(frame.f_locals["self"].py_dataset)
+            return {"workers": fields.get("_workers", 1), "multiprocessing": bool(fields.get("_use_multiprocessing"))}
+    return {}
+
+
+def parallel_calls(dataset: Any) -> int:
+    """How many calls the stage makes at once: -1 if TensorFlow chooses, or if that is not known."""
     fields = vars(dataset)
     for name in ("_num_parallel_calls", "_num_parallel_calls_t", "_num_parallel_reads"):
         width = fields.get(name)
         if width is not None:
-            return _known_value(width) != 1
-    return "ParallelInterleave" in type(dataset).__name__
+            return _known_value(width) or -1
+    return -1 if "ParallelInterleave" in type(dataset).__name__ else 1
 
 
 def _known_value(number: Any) -> int | None:

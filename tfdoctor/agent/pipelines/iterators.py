@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from time import perf_counter
-from typing import Any, Hashable
+from time import perf_counter, process_time
+from typing import Any, Hashable, NamedTuple
 
-from ...recording.counters import Counters
+from ...recording.counters import Counters, Series
 from ...recording.thresholds import REBUILDS_FOR_DETAILS
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..core.hooks import ONLY_FAILURE
 from ..core.observer import Observer
 from ..core.sampling import STEADY_AFTER, SampledLoop, Sampling
 from ..core.steps import StepCounter, StepCounters
@@ -22,8 +21,8 @@ from .stages import Stages, StageState
 MAX_PIPELINES = 150
 # Asking for an element that is ready takes a fraction of this.
 SLOW_SECONDS = 0.001
-# The first elements of each iterator are all sampled, so that a short one's end is seen.
-_MIN_SAMPLES = 8
+# Each iterator starts the pipeline with its first element, and the step after that may trace.
+_UNTIMED_ELEMENTS = 2
 _COUNTERS = (
     "iterators",
     "rebuilt",
@@ -33,22 +32,56 @@ _COUNTERS = (
     "slow",
     "wait_seconds",
     "step_seconds",
+    "longest_wait_seconds",
+    "cpu_wait_seconds",
+    "cpu_seconds",
     "setup_seconds",
     "first_depth",
     "last_depth",
 )
 
 
+class PipelineRecord(NamedTuple):
+    number: int
+    counters: Counters
+    series: Series
+
+    def count_wait(self, wait_seconds: float, step_seconds: float) -> None:
+        _, counters, series = self
+        timed = counters.timed = counters.timed + 1
+        counters.wait_seconds += wait_seconds
+        counters.step_seconds += step_seconds
+        if wait_seconds > SLOW_SECONDS:
+            counters.slow += 1
+            counters.longest_wait_seconds = max(counters.longest_wait_seconds, wait_seconds)
+        if timed >= series.due:
+            series.add(timed, counters.slow, counters.wait_seconds, counters.step_seconds)
+
+
 class IteratorState(SampledLoop):
-    def __init__(self, counters: Counters, steps: StepCounter) -> None:
-        self.counters = counters
-        self.asked = 0.0
-        self.samples = 0
-        self._steps = steps
+    """Every element is timed, since a sample would miss the one in a hundred that opens a file.
+
+    In a steady loop, those that were ready are added up here, and reach the counters together.
+    """
+
+    def __init__(self, record: PipelineRecord, steps: StepCounter) -> None:
+        self.record = record
+        self.steps = steps
+        self.elements = 0
+        self.asked = self.served = 0.0
+        # The CPU clock is slow to read, so that is done only while the elements are slow on average.
+        self.has_waited = False
+        self.cpu_when_asked = 0.0
+        self.skipped_wait = self.counted_until = 0.0
 
     def add_skipped(self, steps: int) -> None:
-        self.counters.elements += steps
-        self._steps.step(steps)
+        counters = self.record.counters
+        counters.elements += steps
+        counters.timed += steps
+        counters.wait_seconds += self.skipped_wait
+        counters.step_seconds += self.served - self.counted_until
+        self.skipped_wait, self.counted_until = 0.0, self.served
+        self.steps.step(steps)
 
 
 class Pipelines(Observer):
@@ -59,17 +92,15 @@ class Pipelines(Observer):
         self._sampling = agent.get(Sampling)
         self._steps = agent.get(StepCounters)
         self._stages = agent.get(Stages)
-        self._records: dict[Hashable, tuple[int, Counters]] = {}
+        self._records: dict[Hashable, PipelineRecord] = {}
         self._iterators: WeakState[IteratorState | None] = WeakState()
-        # The iterator whose element was skipped last.
-        self._skipped: IteratorState
 
     def start(self) -> None:
         self.hook(internals.ITERATOR_INIT, self._starting, self._started)
         self.hook(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
 
-    def record(self, last: StageState | None, consumer: Frames) -> tuple[int, Counters] | None:
-        """The number and counters of the pipeline that ends in this stage and is read at this line."""
+    def record(self, last: StageState | None, consumer: Frames) -> PipelineRecord | None:
+        """That of the pipeline that ends in this stage and is read at this line."""
         key = (last and (last.name, last.site[:1]), consumer[:1])
         with self.agent.lock:
             if key not in self._records:
@@ -77,20 +108,22 @@ class Pipelines(Observer):
                     self.fault(f"only the first {MAX_PIPELINES} input pipelines were followed")
                     return None
                 number, stages = len(self._records) + 1, self._stages.describe(last) if last else []
-                counters = self.writer.counters(
+                counters, series = self.writer.series(
                     "pipeline",
                     _COUNTERS,
+                    ("timed", "slow", "wait_seconds", "step_seconds"),
+                    rows=16,
                     number=number,
                     stages=stages,
                     stack=self.stack(consumer),
                     by_keras=self.sites.passes_through(internals.KERAS_FILES),
                 )
-                self._records[key] = number, counters
+                self._records[key] = PipelineRecord(number, counters, series)
             return self._records[key]
 
     def _starting(self, iterator: Any, dataset: Any) -> tuple[Counters, float] | None:
         state = self._follow(iterator, dataset)
-        return (state.counters, perf_counter()) if state else None
+        return (state.record.counters, perf_counter()) if state else None
 
     @staticmethod
     def _started(token: tuple[Counters, float], _: None) -> None:
@@ -103,7 +136,7 @@ class Pipelines(Observer):
         record = self.record(last, self.sites.here()) if followed else None
         if last is None or record is None:
             return self._iterators.put(iterator, None)
-        number, counters = record
+        number, counters, _ = record
         counters.iterators += 1
         counters.first_depth, counters.last_depth = counters.first_depth or last.depth, last.depth
         new = [stage for stage in last.lineage() if not stage.iterated and not stage.by_keras]
@@ -113,44 +146,44 @@ class Pipelines(Observer):
             counters.rebuilt += 1
             if counters.rebuilt == REBUILDS_FOR_DETAILS:
                 self.writer.event("pipeline-rebuilt", number=number, stack=self.stack(new[0].site))
-        return self._iterators.put(iterator, IteratorState(counters, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
+        return self._iterators.put(iterator, IteratorState(record, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
 
-    def _asking(self, iterator: Any) -> object:
+    def _asking(self, iterator: Any) -> IteratorState | None:
         state = self._iterators.by_id.get(id(iterator))
-        if state is not None and state.skip > 0:
-            state.skip -= 1
-            self._skipped = state
-            return ONLY_FAILURE
         if state is None and id(iterator) not in self._iterators.by_id:
             state = self._follow(iterator, internals.dataset_of(iterator))
-        if state is None or not internals.executing_eagerly():
+        # An iterator that has served eager code is taken to go on doing so.
+        if state is None or (state.elements <= _UNTIMED_ELEMENTS and not internals.executing_eagerly()):
             return None
-        state.samples += 1
-        self._sampling.sample(state, steady=state.samples > _MIN_SAMPLES and state.counters.elements >= STEADY_AFTER)
+        if state.has_waited:
+            state.cpu_when_asked = process_time()
         state.asked = perf_counter()
         return state
 
+    def _served(self, state: IteratorState, _: object) -> None:
+        now = perf_counter()
+        waited = now - state.asked
+        if state.skip > 0 and waited <= SLOW_SECONDS:
+            state.skip -= 1
+            state.skipped_wait += waited
+            state.served = now
+            return
+        counters = state.record.counters
+        self._sampling.sample(state, steady=state.elements > _UNTIMED_ELEMENTS and counters.elements >= STEADY_AFTER)
+        state.elements += 1
+        counters.elements += 1
+        if state.elements > _UNTIMED_ELEMENTS:
+            state.record.count_wait(waited, now - state.served)
+            if state.has_waited and waited > SLOW_SECONDS:
+                counters.cpu_wait_seconds += waited
+                counters.cpu_seconds += process_time() - state.cpu_when_asked
+            state.has_waited = counters.wait_seconds > SLOW_SECONDS * counters.timed
+        elif state.elements == 1:
+            counters.setup_seconds += waited
+        state.served = state.counted_until = now
+        state.steps.step()
+
     @staticmethod
-    def _served(state: IteratorState, _: object) -> None:
-        waited = perf_counter() - state.asked
-        # The first element starts the pipeline. The second element's step time still includes that, so it is left out.
-        if state.samples == 1:
-            state.counters.setup_seconds += waited
-        elif state.samples > 2:
-            count_wait(state.counters, waited, state.step_seconds)
-        state.add_skipped(1)
-
-    def _ended(self, state: IteratorState, _: BaseException) -> None:
-        if state is ONLY_FAILURE:
-            state = self._skipped
-            state.skip += 1
-            state.flush()
-        state.counters.exhausted += 1
-
-
-def count_wait(counters: Counters, wait_seconds: float, step_seconds: float) -> None:
-    counters.timed += 1
-    if wait_seconds > SLOW_SECONDS:
-        counters.slow += 1
-    counters.wait_seconds += wait_seconds
-    counters.step_seconds += step_seconds
+    def _ended(state: IteratorState, _: BaseException) -> None:
+        state.flush()
+        state.record.counters.exhausted += 1

@@ -6,7 +6,6 @@ import functools
 from time import perf_counter
 from typing import Any
 
-from ...recording.counters import Counters
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
@@ -14,7 +13,7 @@ from ..core.observer import Observer
 from ..core.weak_state import WeakState
 from ..sessions.run_metadata import needed_ops
 from ..sessions.runs import RUN_STARTING, Run
-from .iterators import Pipelines, count_wait
+from .iterators import PipelineRecord, Pipelines
 from .stages import Stages, StageState
 
 # Of the runs that are timed, the first FIRST_SAMPLES are traced, and after that one in LATER_SPACING.
@@ -32,9 +31,9 @@ _NEXT_OPS = (
 class Waits:
     """The iterator ops that one set of fetches runs."""
 
-    def __init__(self, names: set[str], counters: Counters | None) -> None:
+    def __init__(self, names: set[str], record: PipelineRecord | None) -> None:
         self.names = names
-        self.counters = counters
+        self.record = record
         self.samples = 0
         # The time and the count of runs at the last sample.
         self.last_time: float | None = None
@@ -72,16 +71,19 @@ class SessionWaits(Observer):
         # The first run also starts the pipeline, so its wait says nothing about the others.
         if run.is_first or not run.state.graph.has_iterators:
             return
+        if run.request.is_mixed:
+            self.fault("a graph with iterators was run with too many different sets of fetches")
+            return
         waits = self._waits.get(run.request)
         if waits is None:
             waits = self._waits.put(run.request, self._find(run.session.graph, needed_ops(run.ops, run.feeds)))
-        if waits.counters is None:
+        if waits.record is None:
             return
         waits.samples += 1
         now, runs = perf_counter(), run.request.counters.runs
         last_time, new_runs = waits.last_time, runs - waits.last_runs
         waits.last_time, waits.last_runs = now, runs
-        waits.counters.elements += new_runs
+        waits.record.counters.elements += new_runs
         if last_time is not None and (waits.samples <= FIRST_SAMPLES or waits.samples % LATER_SPACING == 0):
             read = functools.partial(_count_traced_wait, waits, (now - last_time) / max(new_runs, 1))
             run.metadata.ask(self, read, trace_level=_SOFTWARE_TRACE)
@@ -92,12 +94,12 @@ class SessionWaits(Observer):
         stages = [known[op.inputs[0].op.name] for op in ops if op.inputs[0].op.name in known]
         record = self._pipelines.record(stages[0] if stages else None, self.sites.here()) if ops else None
         if record is not None:
-            record[1].iterators = 1
-        return Waits({op.name for op in ops}, record and record[1])
+            record.counters.iterators = 1
+        return Waits({op.name for op in ops}, record)
 
 
 def _count_traced_wait(waits: Waits, step_seconds: float, metadata: Any) -> None:
     nodes = [node for device in metadata.step_stats.dev_stats for node in device.node_stats]
     micros = [node.all_end_rel_micros for node in nodes if node.node_name in waits.names]
-    if micros:
-        count_wait(waits.counters, max(micros) / 1e6, step_seconds)
+    if micros and waits.record is not None:
+        waits.record.count_wait(max(micros) / 1e6, step_seconds)

@@ -25,11 +25,12 @@ class StageState:
         self.name = name
         self.site = site
         self.by_keras = by_keras
-        self.parallel = internals.is_parallel_stage(dataset)
+        self.calls: int = internals.parallel_calls(dataset)
+        self.workers = internals.py_dataset_workers() if by_keras and name == "from_generator" else {}
         self.weight = 0 if by_keras else sum(map(_weight, internals.mapped_op_types(dataset)))
         # One call can build several datasets.
         if len(inputs) == 1 and (inputs[0].name, inputs[0].site) == (name, site) and name not in _REPEATABLE:
-            self.parallel, inputs = self.parallel or inputs[0].parallel, inputs[0].inputs
+            self.calls, inputs = inputs[0].calls if self.calls == 1 else self.calls, inputs[0].inputs
         self.inputs: list[StageState] = inputs
         self.depth: int = 1 + max((stage.depth for stage in inputs), default=0)
         self.generates: bool = "generator" in name.lower() or any(stage.generates for stage in inputs)
@@ -74,10 +75,12 @@ class Stages(Observer):
         return [
             {
                 "name": stage.name,
-                "parallel": stage.parallel,
+                "parallel": stage.calls != 1,
+                "calls": stage.calls,
                 "weight": stage.weight,
                 "by_keras": stage.by_keras,
                 "stack": self.stack(stage.site[:2]),
+                **stage.workers,
             }
             for stage in last.lineage()
         ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...recording.events.functions import TracedFunction
 from ...recording.events.pipelines import Pipeline
 from ...recording.model import Recording
-from ..analysis.pipelines import stage_names, wait_share
+from ..analysis.pipelines import lasting_waits, stage_names
 from ..catalog import TableMaker
 from ..types import Row
 
@@ -33,7 +33,7 @@ def _pipelines(recording: Recording) -> Iterator[Row]:
             "stages": stage_names(pipeline),
             "iterators": pipeline.iterators,
             "elements": pipeline.elements if pipeline.elements or pipeline.exhausted else None,
-            "wait_share": wait_share(pipeline),
+            "wait_share": lasting_waits(pipeline).share,
         }
 
 

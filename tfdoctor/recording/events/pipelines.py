@@ -9,10 +9,24 @@ from .content import Text
 class Stage(Struct, kw_only=True):
     name: Text
     parallel: bool = False
+    # Its num_parallel_calls, where -1 is AUTOTUNE or a number that is not known.
+    calls: int = -1
     # A guess at the cost of its function, from the ops in it.
     weight: int = 0
     by_keras: bool = False
     stack: Stack = ()
+    # If Keras reads a PyDataset here: its workers, and whether they are processes.
+    workers: int | None = None
+    multiprocessing: bool = False
+
+
+class WaitPoint(Struct):
+    """The pipeline's counters of these names, as they stood."""
+
+    timed: int
+    slow: int
+    wait_seconds: float
+    step_seconds: float
 
 
 class Pipeline(Event, kw_only=True):
@@ -32,6 +46,11 @@ class Pipeline(Event, kw_only=True):
     slow: int = 0
     wait_seconds: float = 0.0
     step_seconds: float = 0.0
+    points: list[WaitPoint] = []
+    longest_wait_seconds: float = 0.0
+    # The slow waits during which the process's CPU time was measured, and that CPU time.
+    cpu_wait_seconds: float = 0.0
+    cpu_seconds: float = 0.0
     # Making the iterators, and their first elements.
     setup_seconds: float = 0.0
     first_depth: int = 0
