@@ -43,7 +43,7 @@ def start_agent(settings: AgentSettings, imports: ImportWatcher, start_folder: s
 
 
 def observers_of(topic: str) -> list[type[Observer]]:
-    files = sorted(os.listdir(os.path.join(os.path.dirname(__file__), topic)))
+    files = sorted(os.listdir(import_module(f"{__package__}.{topic}").__path__[0]))
     names = [name[: -len(".py")] for name in files if name.endswith(".py") and not name.startswith(("_", "."))]
     modules = [import_module(f"{__package__}.{topic}.{name}") for name in names]
     return [

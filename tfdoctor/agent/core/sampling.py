@@ -48,9 +48,6 @@ class Sampling(Observer):
         # Kept here, so that skipped steps are still counted after their session or function is freed.
         self._skipping: set[SampledLoop] = set()
 
-    def finish(self) -> None:
-        self.flush()
-
     def sample(self, loop: SampledLoop, steady: bool) -> None:
         """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""
         now = perf_counter()

@@ -28,6 +28,7 @@ class DeviceCreation(Observer):
         self._recorded: set[tuple[str, ...]] = set()
         self.eager_devices: list[str] = []
         self.has_gpu = False
+        self._last_listed: tuple[bytes, list[str]] | None = None
 
     def start(self) -> None:
         self.hook(internals.CONTEXT_READY, lambda context: context, self._context_started)
@@ -41,8 +42,15 @@ class DeviceCreation(Observer):
     def devices_of(self, session: Any, state: SessionState) -> list[str]:
         if state.devices is None:
             # Listing a remote session's devices would wait for the whole cluster.
-            state.devices = _short([device.name for device in session.list_devices()]) if state.local else []
+            state.devices = self._listed(session) if state.local else []
         return state.devices
+
+    def _listed(self, session: Any) -> list[str]:
+        """One config always gives the same devices, and listing them takes a tenth as long as a short session."""
+        config = internals.session_config(session).SerializeToString()
+        if self._last_listed is None or self._last_listed[0] != config:
+            self._last_listed = config, _short([device.name for device in session.list_devices()])
+        return self._last_listed[1]
 
     def _session_opened(self, session: Any, state: SessionState) -> None:
         if state.local:
@@ -56,7 +64,10 @@ class DeviceCreation(Observer):
 
     def _note(self, devices: list[str], config: Any) -> None:
         self.has_gpu |= any(device.startswith("GPU") for device in devices)
-        if tuple(devices) not in self._recorded and len(self._recorded) < MAX_RECORDED:
+        is_new = tuple(devices) not in self._recorded
+        if is_new and len(self._recorded) >= MAX_RECORDED:
+            self.fault(f"only the first {MAX_RECORDED} lists of devices were recorded")
+        elif is_new:
             self._recorded.add(tuple(devices))
             self.writer.event(
                 "devices-created",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from time import time
 from typing import Any
@@ -19,6 +20,7 @@ from .creation import DEVICES_CREATED, DeviceCreation
 from .driver_link import DriverLink
 
 # A session per item would otherwise fill the recording with readings that all say the same.
+# After this many of a kind, one is read each time that their number has doubled.
 MAX_OCCASIONS = 30
 # Short enough to give a curve for a run of one second. The spacing doubles whenever the series is full.
 FIRST_SPACING_SECONDS = 0.002
@@ -85,7 +87,7 @@ class GpuMemory(Observer):
         if not self._series:
             return None
         self._occasions[moment] += 1
-        if self._occasions[moment] > MAX_OCCASIONS:
+        if self._occasions[moment] > MAX_OCCASIONS and not math.log2(self._occasions[moment]).is_integer():
             return None
         occasion = next(self._numbers)
         self.read(moment, occasion)
@@ -117,11 +119,10 @@ class GpuMemory(Observer):
             parts = (self._allocators.read(device), from_driver.get(device, {}))
             reading = readings[device] = {**parts[0], **parts[1]}
             reading["reason"] = "; ".join(part["reason"] for part in parts if part.get("reason")) or None
-            figures = [reading.get(name) for name in ("allocator_peak_bytes", "allocator_bytes", "process_bytes")]
-            peak, *now = (MISSING if figure is None else figure for figure in figures)
+            figures = [reading.get(name) for name in ("allocator_bytes", "process_bytes")]
             # The script may reset TensorFlow's own peak.
-            counters.allocator_peak_bytes = max(peak, counters.allocator_peak_bytes)
-            series.add(time(), *now)
+            counters.allocator_peak_bytes = max(reading.get("allocator_peak_bytes") or 0, counters.allocator_peak_bytes)
+            series.add(time(), *(MISSING if figure is None else figure for figure in figures))
             self._sample_due = series.due
         return readings
 

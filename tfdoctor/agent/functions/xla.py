@@ -67,7 +67,10 @@ class XlaCompilations(Observer):
         """Count a call, and tell whether it will compile."""
         shapes.counters.calls += 1
         key = tuple([internals.shape_of(inputs[position]) for position in shapes.positions])
-        if key in shapes.seen or len(shapes.seen) >= MAX_SHAPES:
+        if key in shapes.seen:
+            return False
+        if len(shapes.seen) >= MAX_SHAPES:
+            self.fault(f"only the first {MAX_SHAPES:,} shapes of a compiled function were counted")
             return False
         shapes.seen[key] = None
         # A trace's first shape is not counted. Otherwise each new trace or model would look like a recompilation.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from typing import Any, Iterable
 
@@ -33,6 +34,14 @@ def fed_tensor(key: Any) -> Any:
 
 def sessions_opened() -> int:
     return int(module("client.session")._python_session_create_counter.get_cell().value())
+
+
+def open_sessions() -> list[Any]:
+    """The local sessions that are open. TensorFlow keeps no list of them."""
+    base = module("client.session").BaseSession
+    # Not isinstance, which would ask the script's objects for their __class__.
+    found = [thing for thing in gc.get_objects() if issubclass(type(thing), base)]
+    return [one for one in found if vars(one).get("_session") is not None and not (one._closed or one.sess_str)]
 
 
 def run_privately(graph: Any, config: Any, target: Any, options: Any) -> Any:

@@ -54,6 +54,8 @@ class Predictions(Observer):
                 stack = self.stack(prediction.site)
                 self._sites[line] = self.writer.counters("predict-site", _COUNTERS, stack=stack), now
                 self._sites[line][0].calls = 1
+            else:
+                self.fault(f"only the first {MAX_SITES} lines that call predict were followed")
             return
         counters, first = self._sites[line]
         counters.calls += 1

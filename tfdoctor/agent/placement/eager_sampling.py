@@ -17,7 +17,7 @@ from time import perf_counter
 from typing import Any, Callable, Hashable
 
 from .. import internals
-from ..core.hooks import disguised
+from ..core.disguise import disguised
 from ..core.imports import ImportWatcher, drop_own_frame
 from ..core.sampling import STRIDE
 

@@ -99,7 +99,7 @@ class EagerOps(Observer):
         record = self._records.get(key)
         if record is None:
             if len(self._records) >= MAX_RECORDS:
-                self._placements.skip(f"only the first {MAX_RECORDS} kinds of eager op were captured")
+                self._placements.skip(f"only the first {MAX_RECORDS} kinds of eager op were captured", [requested])
                 return
             fields = {
                 "op_type": op_type,
@@ -145,8 +145,12 @@ class EagerOps(Observer):
 
     def _entering_scope(self, scope: Any) -> tuple[Any, str] | None:
         name = internals.scope_device(scope)
-        is_new = name not in self._scopes and len(self._scopes) <= MAX_SCOPES
-        return (scope, name) if is_new and isinstance(name, str) else None
+        if not isinstance(name, str) or name in self._scopes:
+            return None
+        if len(self._scopes) >= MAX_SCOPES:
+            self._placements.skip(f"only the first {MAX_SCOPES} names given to tf.device were checked", [name])
+            return None
+        return scope, name
 
     def _entered_scope(self, token: tuple[Any, str], _: None) -> None:
         scope, name = token

@@ -31,10 +31,8 @@ class FunctionPlacement(Observer):
 
     def _calling(self, function: Any, loop: CallLoop, metadata: CallMetadata) -> None:
         site, graph = self.sites.here(), function.graph
-        if self._placements.is_full(site):
-            return
         ops = [op for each in (graph, *internals.called_graphs(graph).values()) for op in each.get_operations()]
-        if not self._placements.admits(site, len(ops), internals.constant_bytes(ops)):
+        if not self._placements.admits(site, len(ops), internals.constant_bytes(ops), (op.device for op in ops)):
             return
         self._placements.note_usage(ops)
 
@@ -58,7 +56,8 @@ class FunctionPlacement(Observer):
         if len(devices) == 1:
             ops = graph.get_operations()
             return placements.record_whole(graph.name, UnitKind.FUNCTION, devices, site, devices[0], ops)
-        placements.skip("a function first ran while another graph was being collected")
+        requests = (op.device for op in graph.get_operations())
+        placements.skip("a function first ran while another graph was being collected", requests)
         return None
 
     def _device_of(self, results: Any) -> str:

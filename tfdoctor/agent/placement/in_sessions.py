@@ -31,7 +31,10 @@ class SessionPlacement(Observer):
         if not (run.is_first and run.ops):
             return
         placements, site, graph = self._placements, self.sites.here(), run.state.graph
-        if not placements.admits(site, graph.op_count, graph.constant_bytes):
+        if run.request.is_mixed:
+            placements.skip("a graph was run with too many different sets of fetches", graph.requested_devices)
+            return
+        if not placements.admits(site, graph.op_count, graph.constant_bytes, graph.requested_devices):
             return
         needed = needed_ops(run.ops, run.feeds)
         placements.note_usage(needed)
@@ -48,4 +51,5 @@ class SessionPlacement(Observer):
         if len(devices) == 1:
             request.record_in(placements.record_whole(_UNIT, UnitKind.SESSION, devices, site, devices[0], needed))
         else:
-            placements.skip("callables, partial runs, traced runs and remote sessions do not reveal their placement")
+            reason = "callables, partial runs, traced runs and remote sessions do not reveal their placement"
+            placements.skip(reason, (op.device for op in needed if devices))

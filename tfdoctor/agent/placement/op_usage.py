@@ -40,10 +40,14 @@ class OpUsage(Observer):
         new = []
         for op_type, attributes in uses:
             key = (op_type, repr(attributes))
-            if key not in self._uses and len(self._uses) < MAX_USES and not op_type.startswith("_"):
-                self._uses.add(key)
-                new.append({"op_type": op_type, "attributes": attributes})
-                self._record_kernels(op_type)
+            if key in self._uses or op_type.startswith("_"):
+                continue
+            if len(self._uses) >= MAX_USES:
+                self.fault(f"only the first {MAX_USES:,} kinds of op were recorded")
+                break
+            self._uses.add(key)
+            new.append({"op_type": op_type, "attributes": attributes})
+            self._record_kernels(op_type)
         if new:
             self.writer.event("ops-used", ops=new)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Iterable, Iterator
 
+from ...recording import protos
 from ...recording.device_names import is_host, short_device
 from .. import internals
 
@@ -49,6 +50,14 @@ class Partitions:
         fused = node.attr["fused_ops"].list.s if "fused_ops" in node.attr else []
         base = rewritten.group(1)
         return ["FusedBatchNormV3" if base.startswith("BatchNorm") else base, *(name.decode() for name in fused)]
+
+    @staticmethod
+    def attributes(node: Any) -> dict[str, list[str]]:
+        """A rewritten node has the label of the optimiser's own kernel, which says nothing of the script's op."""
+        attributes = protos.node_attributes(node)
+        if _REWRITTEN.match(node.op):
+            attributes.pop("_kernel", None)
+        return attributes
 
     def transfers(self) -> Iterator[tuple[str, str, Any]]:
         """Source device, target device, and the tensor if it is known, for each copy between devices."""

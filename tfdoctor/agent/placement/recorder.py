@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
-from ...recording import layout, protos
+from ...recording import layout
 from ...recording.counters import Counters, unrecorded
 from ...recording.device_names import is_host, local_request, satisfies, short_device
 from ...recording.vocabulary import Area, UnitKind
@@ -18,8 +18,8 @@ from .partitions import Partitions
 # Capturing a graph takes time, and its groups of ops take room in the recording. These two bound both.
 MAX_UNITS = 100
 MAX_GROUPS = 4_000
-# A line that makes a graph for each item, or a trace for each call, gets the same placement every time.
-MAX_UNITS_PER_LINE = 6
+# A line that makes a graph for each item, or a trace for each call, must not use up those of other lines.
+MAX_UNITS_PER_LINE = 10
 # Capturing copies the graph several times, with its constants. These two bound the memory for that.
 MAX_CONSTANT_BYTES = 128 << 20
 MAX_OPS = 100_000
@@ -35,29 +35,28 @@ class Placements(Observer):
         self.logging = agent.settings.log_placement
         self._units_by_line: dict[Frames, int] = {}
         self._units = self._groups = 0
-        self._skips: set[str] = set()
+        self._skips: set[object] = set()
 
-    def is_full(self, site: Frames) -> bool:
-        """Whether this line has had its share of captures. It is cheap, so ask it before measuring a graph."""
-        return self._units_by_line.get(site[:1], 0) >= MAX_UNITS_PER_LINE
-
-    def admits(self, site: Frames, op_count: int, constant_bytes: int) -> bool:
-        """Whether one more graph, run from this site, is to be captured."""
+    def admits(self, site: Frames, op_count: int, constant_bytes: int, requests: Iterable[str]) -> bool:
+        """Whether one more graph, run from this site, is to be captured. `requests` are its ops' devices."""
+        from_line = self._units_by_line.get(site[:1], 0)
         if self._units >= MAX_UNITS or self._groups >= MAX_GROUPS:
-            return self.skip(f"only the first {self._units} graphs and functions were captured")
-        if self.is_full(site):
-            return False
-        self._units_by_line[site[:1]] = self._units_by_line.get(site[:1], 0) + 1
-        if op_count > MAX_OPS or constant_bytes > MAX_CONSTANT_BYTES:
-            return self.skip("a graph was too large to copy safely")
-        self._units += 1
-        return True
-
-    def skip(self, reason: str) -> bool:
-        if reason not in self._skips:
-            self._skips.add(reason)
-            self.writer.event("placement-skipped", reason=reason)
+            self.skip(f"only the first {self._units} graphs and functions were captured", requests)
+        elif from_line >= MAX_UNITS_PER_LINE:
+            self.skip(f"only the first {from_line} graphs and functions that one line runs were captured", requests)
+        elif op_count > MAX_OPS or constant_bytes > MAX_CONSTANT_BYTES:
+            self.skip("a graph was too large to copy safely", requests)
+        else:
+            self._units_by_line[site[:1]] = from_line + 1
+            self._units += 1
+            return True
         return False
+
+    def skip(self, reason: str, requests: Iterable[str | None]) -> None:
+        requested = sorted(set(filter(None, map(local_request, requests))))
+        if (reason, *requested) not in self._skips:
+            self._skips.add((reason, *requested))
+            self.writer.event("placement-skipped", reason=reason, requested=requested)
 
     def note_usage(self, ops: Iterable[Any]) -> None:
         self._usage.note((op.type, attributes_of(op)) for op in ops)
@@ -70,7 +69,7 @@ class Placements(Observer):
             op = partitions.written_op(node)
             folded = node.op == "Const" and op is not None and op.type != "Const"
             for op_type in [op.type] if folded else partitions.op_types(node):
-                fields = _fields(op_type, short_device(node.device) or "", op, protos.node_attributes(node))
+                fields = _fields(op_type, short_device(node.device) or "", op, partitions.attributes(node))
                 fields.update(folded=folded, round_trip=node.name in round_trips)
                 self._count(groups, fields, op, devices)
                 if self.logging:

@@ -28,9 +28,11 @@ class LastLine(Observer):
 
     def _note(self) -> None:
         site = self.sites.here()
-        line = self._lines.get(site[:1])
-        if line is None and site and len(self._lines) < MAX_LINES:
-            line = self.writer.counters("line-seen", ("last_time",), stack=self.stack(site))
-            self._lines[site[:1]] = line
-        if line is not None:
-            line.last_time = time()
+        if not site:
+            return
+        # Past the limit, the latest line is an unknown one, and not an earlier one that would be wrong.
+        if site[:1] not in self._lines and len(self._lines) >= MAX_LINES:
+            site = ()
+        if site[:1] not in self._lines:
+            self._lines[site[:1]] = self.writer.counters("line-seen", ("last_time",), stack=self.stack(site))
+        self._lines[site[:1]].last_time = time()

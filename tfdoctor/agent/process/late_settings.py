@@ -104,9 +104,9 @@ class LateSettings(Observer):
             self._record(token[0], Milestone.STARTED, self._pools.started_at or (), error=str(error))
 
     def _devices_created(self, devices: list[str], config: Any) -> None:
-        options = config.gpu_options
-        if self.sites.here() == self._pools.started_at or not any(name.startswith("GPU") for name in devices):
+        if not any(name.startswith("GPU") for name in devices) or self.sites.here() == self._pools.started_at:
             return
+        options = config.gpu_options
         if self.sites.passes_through(internals.SESSION_FILES):
             if options.allow_growth and self._pool_lacks(growth=True):
                 self._record("gpu_options.allow_growth", Milestone.STARTED, self._pools.started_at or ())
@@ -127,7 +127,11 @@ class LateSettings(Observer):
     def _record(self, setting: str, moment: Milestone, read_at: Frames, **details: str) -> None:
         site = self.sites.here()
         key = (details.get("variable", setting), site[:1])
-        if site and key not in self._records and len(self._records) < MAX_SETTINGS:
+        if not site or key in self._records:
+            return
+        if len(self._records) >= MAX_SETTINGS:
+            self.fault(f"only the first {MAX_SETTINGS} late settings were recorded")
+        else:
             self._records[key] = self.writer.counters(
                 "late-setting",
                 ("later_programs",),

@@ -30,6 +30,7 @@ class EmptyRuns(Observer):
         record = self._records.get(frames[:1])
         if record is None:
             if len(self._records) >= MAX_LINES:
+                self.fault(f"only the first {MAX_LINES} lines whose runs execute nothing were recorded")
                 return
             names = [tensor.name for tensor in tensors[:4]]
             record = self.writer.counters("idle-run", ("runs", "fed_bytes"), stack=self.stack(frames), tensors=names)

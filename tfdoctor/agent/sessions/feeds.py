@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Hashable
+from typing import Any
 from zlib import crc32
 
 from ...recording.counters import Counters
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
+from ..core.callsites import Frames
 from ..core.observer import Observer
 from .graphs import GraphState
 from .runs import LARGE_FEED, LARGE_FEED_BYTES
@@ -61,7 +62,7 @@ class Feeds(Observer):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._arrays: dict[Hashable, FedArray] = {}
+        self._arrays: dict[tuple[int, str, Frames], FedArray] = {}
 
     def start(self) -> None:
         self.subscribe(LARGE_FEED, self._compare)
@@ -89,12 +90,16 @@ class Feeds(Observer):
             fed.record.feeds, fed.record.unchanged = fed.feeds, fed.unchanged
             fed.record.graph_runs = graph.counters.runs
 
-    def _follow(self, key: Hashable) -> FedArray:
+    def _follow(self, key: tuple[int, str, Frames]) -> FedArray:
         # Moved to the end, so that the one dropped is the one longest unseen.
         known = self._arrays.pop(key, None)
         fed = self._arrays[key] = known or FedArray()
         if len(self._arrays) > MAX_FOLLOWED:
-            self._arrays.pop(next(iter(self._arrays)), None)
+            dropped = next(iter(self._arrays))
+            self._arrays.pop(dropped, None)
+            # The feeds of an earlier graph are over, so dropping them hides nothing.
+            if dropped[0] == key[0]:
+                self.fault(f"only {MAX_FOLLOWED} large feeds of one graph were compared")
         return fed
 
 

@@ -22,9 +22,11 @@ from .variables import GraphVariables
 MAX_LISTED_GRAPHS = 100
 # This only bounds the recording. One mistake adds ops from a few call sites.
 MAX_GROWTH_RECORDS = 300
-# These two bound the agent's memory for a graph that keeps growing. What was recorded is kept.
+# These two bound the agent's memory for a graph that keeps growing.
 MAX_SITES_PER_GRAPH = 2_000
 MAX_REQUESTS_PER_GRAPH = 1_000
+# The key under which all further sets of fetches count as one. No hash has this value.
+OTHER_REQUESTS = -1
 # Finding an op's line takes about 30 us, so a large addition is sampled.
 MAX_TRACED_OPS = 256
 
@@ -47,15 +49,15 @@ class Growth:
 
 
 class Request:
-    """One distinct set of fetches."""
+    """One distinct set of fetches, or with `is_mixed`, all those past the limit."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_mixed: bool) -> None:
         self.counters = unrecorded(("runs",))
-        self.recorded = False
+        self.is_mixed = is_mixed
 
     def record_in(self, counters: Counters) -> None:
         counters.runs = self.counters.runs
-        self.counters, self.recorded = counters, True
+        self.counters = counters
 
 
 class GraphState:
@@ -70,16 +72,15 @@ class GraphState:
         self.variables = GraphVariables()
         self.constant_bytes = 0
         self.has_iterators = False
+        self.requested_devices: set[str] = set()
         self.keeps_growing = False
         self.requests: dict[int, Request] = {}
         self.growth: dict[Frames, Growth] = {}
         # Imported ops carry no stack of their own: (first index, end index, the importing site).
         self.imports: list[tuple[int, int, Frames]] = []
 
-    def add_request(self, key: int) -> Request:
-        if len(self.requests) >= MAX_REQUESTS_PER_GRAPH:
-            self.requests = {known: request for known, request in self.requests.items() if request.recorded}
-        return self.requests.setdefault(key, Request())
+    def has_no_room_for(self, key: int) -> bool:
+        return len(self.requests) >= MAX_REQUESTS_PER_GRAPH and key not in self.requests
 
 
 class Graphs(Observer):
@@ -115,6 +116,7 @@ class Graphs(Observer):
         added_variables = state.variables.add(ops[known:])
         state.counters.variable_bytes = state.variables.total_bytes
         state.constant_bytes += internals.constant_bytes(ops[known:])
+        state.requested_devices.update(op.device for op in ops[known:])
         state.has_iterators = state.has_iterators or any("IteratorGetNext" in op.type for op in ops[known:])
         if first_run or len(ops) <= known:
             return []
@@ -162,6 +164,7 @@ class Graphs(Observer):
         growth = state.growth.get(site)
         if growth is None:
             if len(state.growth) >= MAX_SITES_PER_GRAPH:
+                self.fault(f"more than {MAX_SITES_PER_GRAPH:,} places added ops to one graph; some were forgotten")
                 state.growth = {key: kept for key, kept in state.growth.items() if kept.series}
             growth = state.growth[site] = Growth()
             growth.counters.first_run = state.counters.runs + 1

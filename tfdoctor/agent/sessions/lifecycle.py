@@ -13,7 +13,7 @@ from ..core.callsites import Frames
 from ..core.observer import Observer, Signal
 from ..core.weak_state import WeakState
 from .graphs import Graphs, GraphState
-from .run_loop import RunLoop
+from .run_loop import RunLoop, SkippedRuns
 
 # Listeners get the session, which is not yet usable, and the config that was passed to it.
 SESSION_OPENING = Signal(Area.SESSIONS)
@@ -64,6 +64,7 @@ class SessionState:
         self.variables: set[str] = set()
         # One for each set of fetches.
         self.loops: dict[int, RunLoop] = {}
+        self.skipped = SkippedRuns()
 
 
 class Sessions(Observer):

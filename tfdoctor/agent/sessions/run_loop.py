@@ -1,24 +1,47 @@
-"""The counts of one session's runs of one set of fetches."""
+"""The counts of one session's runs of one set of fetches, and the runs that are only counted."""
 
 from __future__ import annotations
+
+from collections import Counter
 
 from ...recording.counters import Counters
 from ..core.sampling import SampledLoop
 from ..core.steps import StepCounter
 from .graphs import GraphState, Request
 
+# Runs are skipped only after a session has had this many that fed and fetched the same bytes as the one before.
+ALIKE_RUNS = 1_000
 
-class RunLoop(SampledLoop):
+
+class SkippedRuns(SampledLoop):
+    """A session is sampled as a whole, so that many sets of fetches cost no more than one."""
+
+    def __init__(self) -> None:
+        self.loops: list[RunLoop] = []
+        self.alike = 0
+
+    def add_skipped(self, steps: int) -> None:
+        loops, self.loops = self.loops, []
+        for loop, runs in Counter(loops).items():
+            loop.add_skipped(runs)
+
+
+class RunLoop:
     """A skipped run is taken to feed and fetch as many bytes as the last sampled run."""
 
-    def __init__(self, group: Counters, graph: GraphState, request: Request, steps: StepCounter) -> None:
+    def __init__(
+        self, group: Counters, graph: GraphState, request: Request, steps: StepCounter, skipped: SkippedRuns
+    ) -> None:
         self._group = group
         self._graph = graph
         self._request = request
         self._steps = steps
         self.fed_bytes = self.fetched_bytes = 0
-        # How many runs in a row have fed and fetched exactly these bytes.
-        self.alike = 0
+        self._skipped = skipped
+        self._sampled = 0
+        # How many sampled runs in a row have fed and fetched exactly these bytes.
+        self._alike = 0
+        self.may_skip = False
 
     def add_skipped(self, steps: int) -> None:
         self._group.fetched_bytes += steps * self.fetched_bytes
@@ -31,8 +54,26 @@ class RunLoop(SampledLoop):
         self._request.counters.runs += runs
         self._steps.step(runs)
 
+    def fed(self, amount: int, is_large: bool) -> None:
+        """Count a sampled run. Large feeds are compared at every run, so such a loop is never skipped."""
+        self._sampled += 1
+        self._alike += 1
+        if amount != self.fed_bytes or is_large:
+            self._change()
+            self.fed_bytes = amount
+        self.count(1)
+
     def fetched(self, amount: int) -> None:
         if amount != self.fetched_bytes:
-            self.alike, self.fetched_bytes = 0, amount
-            self.flush()
+            self._change()
+            self.fetched_bytes = amount
         self._group.fetched_bytes += amount
+        if self._alike:
+            self._skipped.alike += 1
+            # One whose bytes have ever changed must prove itself alone.
+            self.may_skip = self._alike >= min(self._sampled - 1, ALIKE_RUNS)
+
+    def _change(self) -> None:
+        if self.may_skip:
+            self._skipped.flush()
+        self._alike, self.may_skip = 0, False

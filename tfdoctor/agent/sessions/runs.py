@@ -9,15 +9,16 @@ from typing import Any, Callable, Iterable, NamedTuple, Sequence
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
-from ..core.hooks import Rewrite, disguised
+from ..core.disguise import disguised
+from ..core.hooks import Rewrite
 from ..core.imports import drop_own_frame
 from ..core.observer import Observer, Signal
 from ..core.sampling import Sampling
 from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
-from .graphs import MAX_REQUESTS_PER_GRAPH, Graphs, Growth, Request
+from .graphs import OTHER_REQUESTS, Graphs, Growth, Request
 from .lifecycle import SESSION_CLOSING, Sessions, SessionState
-from .run_loop import RunLoop
+from .run_loop import ALIKE_RUNS, RunLoop
 from .run_metadata import RunMetadata
 
 # A run is about to be timed. Listeners get the `Run`.
@@ -29,8 +30,6 @@ NOTHING_EXECUTED = Signal(Area.SESSIONS)
 
 # A session gives its variables their values in its first runs, so these are all timed.
 FIRST_RUNS = 16
-# Runs are skipped only after this many in a row have fed and fetched the same bytes.
-ALIKE_RUNS = 1_000
 # Copying less than this takes no longer than the run's own overhead.
 LARGE_FEED_BYTES = 2_000_000
 
@@ -84,15 +83,21 @@ class Runs(Observer):
         self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *buffers: Any
     ) -> RunLoop | Timing | Rewrite | None:
         state = self._states.get(id(session))
-        # This tells most sets of fetches apart, and costs much less than hashing them.
-        key = id(targets[-1] if targets else fetches[-1] if fetches else None) + len(fetches)
+        key = hash((*map(id, targets), *map(id, fetches)))
         loop = None if state is None else state.loops.get(key)
-        if loop is not None and loop.skip > 0:
-            loop.skip -= 1
-            return None
-        if loop is not None and state is not None and not self._needs_timing(session, state, loop):
-            self._count(state, loop, feeds)
-            return loop
+        if loop is None and state is not None and state.graph.has_no_room_for(key):
+            key, loop = OTHER_REQUESTS, state.loops.get(OTHER_REQUESTS)
+        if loop is not None and state is not None:
+            if loop.may_skip:
+                skipped = state.skipped
+                if skipped.skip > 0:
+                    skipped.skip -= 1
+                    skipped.loops.append(loop)
+                    return None
+                self._sampling.sample(skipped, steady=skipped.alike >= ALIKE_RUNS and not state.graph.keeps_growing)
+            if not self._needs_timing(session, state):
+                self._count(state, loop, feeds)
+                return loop
         # A partial run has a handle, and takes no options.
         run = self._prepare(session, key, [*targets, *fetches], feeds, () if handle else buffers)
         state = run.state
@@ -102,15 +107,16 @@ class Runs(Observer):
         timing = Timing(run, loop, state.timed_runs == 1, state.graph.counters.runs, perf_counter())
         return Rewrite((session, handle, targets, fetches, feeds, *own_buffers), timing) if own_buffers else timing
 
-    def _needs_timing(self, session: Any, state: SessionState, loop: RunLoop) -> bool:
+    def _needs_timing(self, session: Any, state: SessionState) -> bool:
         graph = state.graph
-        self._sampling.sample(loop, steady=loop.alike >= ALIKE_RUNS and not graph.keeps_growing)
         return bool(state.settled_version != internals.graph_version(session) or graph.counters.runs + 1 >= graph.due)
 
     def _prepare(self, session: Any, key: int, wanted: list[Any], feeds: Any, buffers: tuple[Any, ...]) -> Run:
         self.agent.announce_use("runs a session")
         with self.agent.lock:
             state = self._sessions.states.get(session) or self._sessions.register(session)
+            # The run's number in the graph must be right.
+            state.skipped.flush()
             graph = state.graph
             growths = self._graphs.attempt(self._graphs.scan_new_ops, session.graph, graph) or []
             state.group.variable_bytes = max(state.group.variable_bytes, graph.variables.total_bytes)
@@ -121,27 +127,21 @@ class Runs(Observer):
             if state.timed_runs >= FIRST_RUNS:
                 state.settled_version = graph.version
         known = graph.requests.get(key)
-        request, ops = known or graph.add_request(key), internals.ops_of(wanted)
+        request, ops = known or graph.requests.setdefault(key, Request(key == OTHER_REQUESTS)), internals.ops_of(wanted)
         run = Run(session, state, request, known is None, ops, feeds, growths, RunMetadata(session, buffers))
         self.agent.publish(RUN_STARTING, run)
         return run
 
     def _add_loop(self, state: SessionState, key: int, request: Request) -> RunLoop:
-        if len(state.loops) >= MAX_REQUESTS_PER_GRAPH:
-            state.loops.clear()
-        loop = state.loops[key] = RunLoop(state.group, state.graph, request, self._steps.of(StepUnit.SESSION_RUN))
+        steps = self._steps.of(StepUnit.SESSION_RUN)
+        loop = state.loops[key] = RunLoop(state.group, state.graph, request, steps, state.skipped)
         return loop
 
     def _count(self, state: SessionState, loop: RunLoop, feeds: Any) -> None:
         fed = 0
         for array in feeds.values() if feeds else ():
             fed += array.nbytes
-        loop.alike += 1
-        # Large feeds are compared at every run, so such a loop never counts as steady.
-        if fed != loop.fed_bytes or fed >= LARGE_FEED_BYTES:
-            loop.flush()
-            loop.alike, loop.fed_bytes = 0, fed
-        loop.count(1)
+        loop.fed(fed, fed >= LARGE_FEED_BYTES)
         if fed >= LARGE_FEED_BYTES:
             self.agent.publish(LARGE_FEED, state.graph, feeds)
 

@@ -50,6 +50,7 @@ class VariableHolders(Observer):
         variables = state.graph.variables
         if variables.record is None:
             if self._records >= MAX_RECORDS:
+                self.fault(f"copies of variables were recorded for only the first {MAX_RECORDS} graphs")
                 return
             self._records += 1
             variables.record = self.writer.counters(

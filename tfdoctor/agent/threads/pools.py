@@ -85,6 +85,25 @@ class Pools(Observer):
             for use in plans[-1].uses:
                 use = use._replace(pool=intra) if use.role == Role.INTRA else use
                 self._record_use(use, Creation(Trigger.EAGER, (), context.config, plans[-1], None, False))
+        for session in internals.open_sessions() if had_session else ():
+            self._record_earlier_session(internals.session_config(session))
+
+    def _record_earlier_session(self, config: Any) -> None:
+        plan = self._model.plan(Trigger.SESSION, config, self._requests_in(config, (), from_context=False))
+        for pool in plan.new:
+            pool.seen_made = False
+            self._record_pool(pool, None, ())
+        for use in plan.uses:
+            self._record_use(use, Creation(Trigger.SESSION, (), config, plan, None, False))
+
+    def _requests_in(self, config: Any, site: Frames, from_context: bool) -> dict[Role, ThreadRequestState]:
+        asked = {Role.INTRA: config.intra_op_parallelism_threads, Role.INTER: config.inter_op_parallelism_threads}
+        return {
+            role: (from_context and self._settings.through_api.get(role))
+            or ThreadRequestState(SetBy.CONFIG, f"{role}_op_parallelism_threads={size}", size, site)
+            for role, size in asked.items()
+            if size
+        }
 
     def _opening_session(self, session: Any, config: Any) -> None:
         self._opening[get_ident()] = (weakref.proxy(session), config is None)
@@ -110,24 +129,17 @@ class Pools(Observer):
         if self._made_by_parent:
             return None
         site = self.sites.here()
-        asked = {Role.INTRA: config.intra_op_parallelism_threads, Role.INTER: config.inter_op_parallelism_threads}
-        explicit = {
-            role: (from_context and self._settings.through_api.get(role))
-            or ThreadRequestState(SetBy.CONFIG, f"{role}_op_parallelism_threads={size}", size, site)
-            for role, size in asked.items()
-            if size
-        }
-        listed = [(pool.num_threads, pool.global_name) for pool in config.session_inter_op_thread_pool]
-        requests = [self._settings.through_api.get(role) or self._settings.from_variable(role) for role in asked]
-        key = repr((trigger, site[:1], asked, config.use_per_session_threads, listed, requests))
+        key = (trigger, site[:1], config.SerializeToString(), from_context, self._settings.changes)
         # A repeated call waits too. Otherwise it could overtake the first, and make the pools uncounted.
         has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
         if key in self._seen or len(self._seen) >= MAX_DISTINCT_CALLS:
             self._end_turn(has_turn)
+            if key not in self._seen:
+                self.fault(f"only the first {MAX_DISTINCT_CALLS} lines and settings that may make a pool were followed")
             return None
         self._seen.add(key)
         try:
-            plan = self._model.plan(trigger, config, explicit)
+            plan = self._model.plan(trigger, config, self._requests_in(config, site, from_context))
             return Creation(trigger, site, config, plan, _watch_new_threads() if plan.new else None, has_turn)
         except BaseException:
             self._end_turn(has_turn)

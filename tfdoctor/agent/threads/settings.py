@@ -32,7 +32,8 @@ class ThreadSettings(Observer):
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
         self._environment = agent.get(Environment)
-        self._recorded = 0
+        self.changes = 0
+        self._latest: dict[Role, ThreadRequestState | None] = {}
         self.through_api: dict[Role, ThreadRequestState] = {}
 
     def start(self) -> None:
@@ -83,8 +84,13 @@ class ThreadSettings(Observer):
                 self._record(role, self.from_variable(role))
 
     def _record(self, role: Role, request: ThreadRequestState | None) -> None:
-        self._recorded += 1
-        if request is not None and self._recorded <= MAX_SETTINGS:
+        if request == self._latest.get(role):
+            return
+        self._latest[role] = request
+        self.changes += 1
+        if self.changes > MAX_SETTINGS:
+            self.fault(f"only the first {MAX_SETTINGS} thread settings were recorded")
+        elif request is not None:
             self.writer.event("thread-setting", role=role, wish=self.describe(request))
 
 

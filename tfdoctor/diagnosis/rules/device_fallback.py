@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ...recording.device_names import satisfies
 from ...recording.events.base import Stack
 from ...recording.events.devices import DevicesCreated
-from ...recording.events.placement import MissingDevice
+from ...recording.events.placement import MissingDevice, PlacementSkipped
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area, UnitKind
 from ..analysis.placed_ops import placed_ops
-from ..catalog import NotApplicable, Rule
+from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding, Related
 from ..units import listing
 
@@ -39,6 +40,11 @@ def check(recording: Recording) -> Iterator[Finding]:
     for process in recording.processes:
         for requested, fallback in _fallbacks(process).items():
             yield _finding(process, requested, fallback)
+    for process, skipped in recording.each(PlacementSkipped):
+        lists = [made.devices for made in process.all(DevicesCreated)]
+        for requested in skipped.requested:
+            if not all(any(satisfies(device, requested) for device in devices) for devices in lists):
+                raise Unknown(skipped.reason)
 
 
 def _fallbacks(process: Process) -> dict[str, _Fallback]:
@@ -60,14 +66,15 @@ def _fallbacks(process: Process) -> dict[str, _Fallback]:
 def _finding(process: Process, requested: str, fallback: _Fallback) -> Finding:
     stacks = [stack for stack in fallback.stacks if stack] or [()]
     others = dict.fromkeys(stack[0] for stack in stacks[1:] if stack[0] != stacks[0][0])
-    ran_on = listing(sorted(fallback.ran_on)) or "another device"
+    ran_on = listing(sorted(fallback.ran_on))
+    outcome = f"its work silently ran on {ran_on}" if ran_on else "the request for it is silently ignored"
     no_gpu = requested.startswith("GPU") and not any(name.startswith("GPU") for name in fallback.devices)
     facts = [Fact("devices", listing(fallback.devices, 9))]
     if fallback.op_types:
         facts.append(Fact("moved", listing(sorted(fallback.op_types))))
     return Finding(
         "warning",
-        f"{requested} does not exist, and its work silently ran on {ran_on}",
+        f"{requested} does not exist, and {outcome}",
         fix=(
             "run `tfdoctor devices` to see why TensorFlow has no GPU, or drop the request"
             if no_gpu

@@ -45,6 +45,9 @@ def check(recording: Recording) -> Iterator[Finding]:
             if process.launch.manifest.subject != Subject.RUN:
                 finding.stack, finding.related = (), []
             yield finding
+    for process, use in recording.each(PoolUse):
+        if use.request and any(pool.number == use.pool and pool.size is None for pool in process.all(Pool)):
+            raise Unknown(f"the size of the {use.role}-op pool could not be measured")
 
 
 def _ignored(recording: Recording, process: Process) -> Iterator[Finding]:

@@ -50,6 +50,8 @@ class Placement(Event, kw_only=True):
 
 class PlacementSkipped(Event, kw_only=True):
     reason: Message
+    # The devices that the unseen ops may have asked for.
+    requested: list[Word] = []
 
 
 class EagerPlacement(Event, kw_only=True):
