@@ -17,6 +17,9 @@ BLOCK_SECONDS = 0.02
 WARM_UP_SECONDS = 2.0
 WARM_UP_STEPS = 1_500
 PYTHON = sys.executable
+WORKLOADS = ["session", "function", "eager", "fit"]
+# Loops that do little but what the agent must look at every time. The peers are not run on them.
+COSTLY_WORKLOADS = ["iterator", "fetch_lists", "short_sessions", "datasets", "deep_iterators"]
 WRAPPERS = {
     "control": ["env", PYTHON],
     "tfdoctor": [PYTHON, "-m", "tfdoctor", "run", "--python", PYTHON],
@@ -105,7 +108,7 @@ def row(workload: str, name: str, pairs: int, blocks: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", default=["session", "function", "eager", "fit"])
+    parser.add_argument("--workloads", nargs="+", default=[*WORKLOADS, *COSTLY_WORKLOADS])
     parser.add_argument("--wrappers", nargs="+", default=list(WRAPPERS), choices=list(WRAPPERS))
     parser.add_argument("--pairs", type=int, default=3, help="for tfdoctor and the control; each peer gets one")
     parser.add_argument("--blocks", type=int, default=200)
@@ -121,6 +124,7 @@ def main() -> None:
             row(workload, name, options.pairs if name in ("control", "tfdoctor") else 1, options.blocks)
             for workload in options.workloads
             for name in options.wrappers
+            if workload in WORKLOADS or name in ("control", "tfdoctor")
         ]
     headings = ["loop", "wrapper", "bare step", "median ratio", "ratio of sums", "watcher's CPU"]
     print(tabulate(rows, headings, disable_numparse=True))

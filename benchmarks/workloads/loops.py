@@ -33,6 +33,42 @@ def iterator():
     return lambda: next(elements)
 
 
+def fetch_lists():
+    """More different fetches than the agent tells apart."""
+    v1 = tf.compat.v1
+    v1.disable_eager_execution()
+    x = v1.placeholder(tf.float32, [4])
+    fetches = itertools.cycle([x * index for index in range(1_100)])
+    sess, feed = v1.Session(), {x: np.ones(4, "float32")}
+    return lambda: sess.run(next(fetches), feed)
+
+
+def short_sessions():
+    v1 = tf.compat.v1
+    v1.disable_eager_execution()
+    y = tf.ones([4]) * 2
+
+    def step():
+        with v1.Session() as sess:
+            sess.run(y)
+
+    return step
+
+
+def datasets():
+    return lambda: tf.data.Dataset.range(8).shuffle(4).batch(2).take(2)
+
+
+def deep_iterators():
+    """Each step makes an iterator, 200 calls down."""
+    data = tf.data.Dataset.range(4)
+
+    def step(depth=200):
+        return step(depth - 1) if depth else next(iter(data))
+
+    return step
+
+
 def fit():
     """A step is one batch of one endless `fit`, whose callback waits for its turn."""
     keras = tf.keras
