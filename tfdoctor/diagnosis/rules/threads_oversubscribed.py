@@ -51,7 +51,7 @@ def check(recording: Recording) -> Iterator[Finding]:
         workers = [
             worker for process in recording.processes if process.launch is launch and (worker := _worker(process))
         ]
-        crowds = ([one for one in workers if one.pool.time <= each.pool.time <= one.until] for each in workers)
+        crowds = ([one for one in workers if _competes(one, each)] for each in workers)
         if crowd := max(crowds, key=_threads, default=None):
             yield from _judge(launch, crowd)
 
@@ -61,10 +61,21 @@ def _worker(process: Process) -> _Worker | None:
     if not pools:
         return None
     points = process.cpu_use.points if process.cpu_use else []
-    if len(points) > 1 and points[-1].total - points[0].total < MIN_BUSY_CORES * (points[-1].time - points[0].time):
-        return None
     seen = [event.time for event in process.stream.events] + [point.time for point in points]
     return _Worker(process, max(pools, key=lambda pool: pool.size or 0), max(seen))
+
+
+def _competes(worker: _Worker, newcomer: _Worker) -> bool:
+    """Whether it was there when the newcomer made its pool, and worked while both lived."""
+    start, end = newcomer.pool.time, min(worker.until, newcomer.until)
+    if not worker.pool.time <= start <= end:
+        return False
+    points = worker.process.cpu_use.points if worker.process.cpu_use else []
+    # If they lived together only briefly, the latest samples stand in.
+    during = [point for point in points if start <= point.time <= end]
+    if len(during) < 2:
+        during = [point for point in points if point.time <= end][-2:]
+    return len(during) < 2 or during[-1].total - during[0].total >= MIN_BUSY_CORES * (during[-1].time - during[0].time)
 
 
 def _threads(crowd: list[_Worker]) -> int:
