@@ -10,6 +10,7 @@ import click
 from ..diagnosis.catalog import all_rules
 from ..diagnosis.types import Report
 from ..recording.model import Launch, Recording, UnusableInput
+from ..recording.schema import is_strict
 from ..reporter.style import Style
 from .output import Output
 
@@ -23,6 +24,8 @@ MAX_COUNTED_SECONDS = 1.0
 STEADY_SECONDS = 1.0
 # A trend may still level off. It must last as long as it took to appear, within these limits.
 TREND_SECONDS = (3.0, 60.0)
+# A trend that is near a threshold comes and goes. It starts anew only when this many readings in a row lack it.
+MAX_MISSES = 3
 
 
 class LiveReport:
@@ -33,6 +36,7 @@ class LiveReport:
         self._started = time.monotonic()
         self._due = None if duration is None else self._started + duration
         self._since: dict[Hashable, float] = {}
+        self._misses: dict[Hashable, int] = {}
         self.printed: set[Hashable] = set()
 
     def __call__(self, read: Callable[[], Launch]) -> float | None:
@@ -40,7 +44,8 @@ class LiveReport:
         began = time.monotonic()
         is_due = self._due is not None and began >= self._due
         self._due = None if is_due else self._due
-        with suppress(UnusableInput, OSError):
+        # No error here may end tfdoctor while the script runs. One that lasts is shown by the final report.
+        with suppress(OSError, UnusableInput) if is_strict() else suppress(Exception):
             if self._live or is_due:
                 report = self._output.diagnose(Recording([read()]))
                 if self._live:
@@ -60,7 +65,9 @@ class LiveReport:
         from ..reporter.as_text import render_finding
 
         findings = [finding for finding in report.findings if finding.severity != "note"]
-        self._since = {finding.key: self._since.get(finding.key, now) for finding in findings}
+        self._misses = {key: misses + 1 for key, misses in self._misses.items() if misses + 1 < MAX_MISSES}
+        self._misses |= {finding.key: 0 for finding in findings}
+        self._since = {key: self._since.get(key, now) for key in self._misses}
         for finding in findings:
             since = self._since[finding.key]
             trend = min(max(since - self._started, TREND_SECONDS[0]), TREND_SECONDS[1])
