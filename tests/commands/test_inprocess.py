@@ -37,7 +37,7 @@ def test_the_extension_in_a_kernel_where_tensorflow_is_running(run_cell):
         "session(5); double = tf.function(lambda x: x * 2)"
     )
     assert run_cell("%load_ext tfdoctor")[1]["status"] == "ok"
-    run_cell("session(1)")
+    run_cell("session(1).close()")
     report = json.loads(run_cell("%tfdoctor --format json")[0])
     (intra,) = [row for row in report["tables"]["thread_pools"] if row["pool"] == "intra-op"]
     assert (intra["requested"], intra["effective"], intra["basis"]) == (1, 5, "measured")

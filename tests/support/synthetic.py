@@ -68,8 +68,10 @@ def spread(number, within):
     return [CallPoint(within * index // number) for index in range(1, number + 1)]
 
 
-def retraced(retraces, within, calls, cause):
-    function = TracedFunction(number=1, name="step", calls=calls, retraces=retraces, points=spread(retraces, within))
+def retraced(retraces, within, calls, cause, ops=0):
+    function = TracedFunction(
+        number=1, name="step", ops=ops, calls=calls, retraces=retraces, points=spread(retraces, within)
+    )
     return function, RetraceCause(number=1, cause=cause, argument=None if cause == "made-anew" else "x", stack=at(5))
 
 

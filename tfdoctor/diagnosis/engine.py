@@ -11,6 +11,7 @@ from .analysis.endings import summarise
 from .analysis.symptoms import known_findings
 from .blind_spots import blind_spot, why_nothing_was_recorded
 from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_tables
+from .causes import roots
 from .knowledge.messages import MATTERS
 from .merging import merge
 from .plots import plots
@@ -23,7 +24,7 @@ def diagnose(recording: Recording, settings: Settings = DEFAULTS) -> Report:
         return _diagnose_each_subject(recording, settings)
     nothing = why_nothing_was_recorded(recording)
     results = [_apply(rule, recording, nothing) for rule in _rules_for(recording)]
-    findings = _roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
+    findings = roots(sorted((finding for found, _ in results for finding in found), key=_worst_first))
     # Dropped only now, so that the symptoms of an ignored finding are dropped with it.
     findings = [finding for finding in findings if finding.rule not in settings.ignore]
     reported = {finding.rule for finding in findings}
@@ -109,28 +110,15 @@ def _worst_first(finding: Finding) -> tuple[int, float]:
     return -SEVERITIES.index(finding.severity), -finding.cost_seconds
 
 
-def _roots(findings: list[Finding]) -> list[Finding]:
-    """Drop the findings that are only symptoms of others."""
-    roots = []
-    for finding in findings:
-        causes = [other for other in findings if other.rule in finding.explained_by and other.severity != "note"]
-        causes = [other for other in causes if set(other.processes) & set(finding.processes)]
-        if not causes:
-            roots.append(finding)
-        elif finding.evidence_key:
-            # Prefer a cause that is not itself explained by another.
-            cause = min(causes, key=lambda other: any(one.rule in other.explained_by for one in causes))
-            labels = {fact.label for fact in cause.facts}
-            cause.facts += [fact for fact in finding.facts if fact.label not in labels]
-            cause.evidence[finding.evidence_key] = finding.evidence
-    return roots
-
-
 def _one_per_cause(findings: list[Finding]) -> list[Finding]:
     """The same line in many graphs, processes or workers is one cause. The worst case is the one reported."""
     merged: dict[object, Finding] = {}
     for finding in sorted(findings, key=_worst_first):
         kept = merged.setdefault(finding.key, finding)
+        if kept is not finding and kept.processes == finding.processes:
+            kept.explains = {
+                measure: amount + finding.explains.get(measure, 0) for measure, amount in kept.explains.items()
+            }
         kept.processes = sorted({*kept.processes, *finding.processes})
     return list(merged.values())
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ..recording.events.base import Frame
 
@@ -30,6 +30,17 @@ class Fact:
     curve: Sequence[float] = ()
 
 
+Measure = Literal["bytes", "seconds", "repeats"]
+
+
+class Effect(NamedTuple):
+    """The rules whose findings could be the root of a finding, and how much they would have to account for."""
+
+    of: tuple[str, ...]
+    measure: Measure
+    amount: float
+
+
 @dataclass
 class Finding:
     severity: Severity
@@ -47,8 +58,10 @@ class Finding:
     cost_seconds: float = 0.0
     # Tells apart findings of one rule on one line, or on none.
     cause: str = ""
-    # Rules whose finding in the same process would be the root of this one, which is then dropped.
-    explained_by: tuple[str, ...] = ()
+    # The most that it can account for, as the cause of another finding.
+    explains: dict[Measure, float] = field(default_factory=dict)
+    # It is dropped if findings in the same process explain it.
+    effect: Effect | None = None
     # If set, this one's facts and evidence then go to that finding, under this key.
     evidence_key: str | None = None
     rule: str = ""

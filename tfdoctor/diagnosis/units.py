@@ -4,6 +4,7 @@ from pathlib import PureWindowsPath
 
 from .types import Location
 
+KIB = 1 << 10
 MIB = 1 << 20
 
 

@@ -14,7 +14,7 @@ import psutil
 from ..probes import cgroups
 from ..probes.cpus import cpu_seconds, thread_seconds
 from ..recording import layout
-from ..recording.counters import Counters, Series
+from ..recording.counters import MISSING, Counters, Series
 from ..recording.events import KINDS
 from ..recording.events.threads import Pool
 from ..recording.reader import UNREADABLE, LineDecoder
@@ -57,6 +57,7 @@ class _Followed:
             FIRST_INTERVAL_SECONDS / 2,
             pid=pid,
         )
+        self._memory.available_bytes = MISSING
 
     def sample_memory(self, available_bytes: int) -> None:
         now, resident = time.time(), self._process.memory_info().rss

@@ -2,8 +2,19 @@
 
 import pytest
 
-from tfdoctor.recording.events.models import ModelsMade
-from tfdoctor.recording.events.process import KilledForMemory, MemoryPoint, MemoryUse, ProcessEnded, StepPoint, Steps
+from tfdoctor.recording.events.models import LastPrediction, ModelsMade
+from tfdoctor.recording.events.pipelines import Pipeline, Stage
+from tfdoctor.recording.events.process import (
+    EagerPoint,
+    EagerWork,
+    KilledForMemory,
+    MemoryPoint,
+    MemoryUse,
+    ProcessEnded,
+    ProcessStarted,
+    StepPoint,
+    Steps,
+)
 from tfdoctor.recording.events.threads import Pool
 
 from ...support.synthetic import MIB, judge, memory, retraced
@@ -21,6 +32,9 @@ STEPS = Steps(unit="function call", count=1000, points=[StepPoint(step, step / 1
         (lambda time: 300 + 10 * time + 500 * (7 < time < 7.5), True),
         (lambda time: 300 + 30 * min(time, 3.5) + 15 * time, True),
         (lambda time: 300 + 60 * time**0.4, True),
+        (lambda time: 300 + 100 * max(time - 5, 0), True),
+        (lambda time: 300 + 100 * max(time - 8, 0), True),
+        (lambda time: 300 + 300 * min(time, 4) + 20 * time, True),
         (lambda time: 300 + 3 * time, False),
         (lambda time: 300 + 100 * min(time, 5), False),
         (lambda time: 300 + 100 * min(time, 8.2), False),
@@ -38,6 +52,9 @@ STEPS = Steps(unit="function call", count=1000, points=[StepPoint(step, step / 1
         "leak and a spike",
         "cache and leak",
         "leak that slows the loop",
+        "leak from half way",
+        "leak in the last fifth",
+        "large cache and slow leak",
         "slight",
         "cache",
         "cache that fills late",
@@ -59,13 +76,74 @@ def test_making_models_is_set_up_unless_it_never_ends(models, found):
     assert judge(*events, watcher=memory(lambda time: 300 + 100 * time)).alarms == ["host-memory-growth"] * found
 
 
+def steps_with_memory(mebibytes_at, count=200, seconds=0.1):
+    points = [StepPoint(step, 5 + seconds * step / count, 0, int(mebibytes_at(step) * MIB)) for step in range(1, count)]
+    return Steps(unit="function call", count=count, points=points)
+
+
+@pytest.mark.parametrize(
+    ("mebibytes_at", "per_step"),
+    [(lambda step: step, 1), (lambda step: 4 * max(step - 170, 0), 4), (lambda step: 4 * min(step, 60), None)],
+    ids=["leak", "late leak", "loading"],
+)
+def test_readings_at_the_steps_need_no_sample_from_outside(mebibytes_at, per_step):
+    answer = judge(steps_with_memory(mebibytes_at), watcher=memory(lambda time: 300))
+    rates = [one["evidence"]["per_step_bytes"] / MIB for one in answer.findings("host-memory-growth")]
+    assert rates == pytest.approx([per_step] if per_step else [], rel=0.15)
+
+
+def test_a_rise_in_a_loop_too_short_to_sample_is_unknown():
+    steps = Steps(unit="function call", count=50, points=[StepPoint(step, 5 + step / 200) for step in range(50)])
+    assert (
+        "too short" in judge(steps, watcher=memory(lambda time: 300 + 200 * (time > 5.1))).unknown["host-memory-growth"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds", "status"),
+    [
+        ([2, 4, 5, 7, 9], 10, "found"),
+        ([2, 5, 9], 10, "passed"),
+        ([2, 2.1, 2.2, 2.3, 9], 10, "passed"),
+        ([2], 20, "unknown"),
+    ],
+    ids=["loop", "three calls", "burst and a long call", "long rise"],
+)
+def test_a_leak_needs_something_that_repeats(times, seconds, status):
+    work = EagerWork(points=[EagerPoint(time, calls) for calls, time in enumerate(times)])
+    events = ProcessStarted(pid=100, counts_eager_work=True), Pool(number=1, pool="intra-op", size=1), work
+    assert judge(*events, watcher=memory(lambda time: 100 * time, seconds)).status("host-memory-growth") == status
+
+
+@pytest.mark.parametrize(("result", "found"), [(90 * MIB, False), (MIB, True)])
+def test_the_result_of_one_prediction_is_no_leak(result, found):
+    events = STEPS, LastPrediction(result_bytes=result, ended=10.1)
+    assert judge(*events, watcher=memory(lambda time: 10 * time)).alarms == ["host-memory-growth"] * found
+
+
+@pytest.mark.parametrize(
+    ("stages", "elements", "severity"),
+    [("cache batch", 1000, "note"), ("cache repeat", 1000, "warning"), ("cache batch", 1, "warning")],
+    ids=["first pass", "repeated", "preview"],
+)
+def test_a_cache_excuses_growth_only_while_it_feeds_the_first_pass(stages, elements, severity):
+    pipeline = Pipeline(number=1, stages=[Stage(name=name) for name in stages.split()], iterators=1, elements=elements)
+    answer = judge(STEPS, pipeline, watcher=memory(lambda time: 10 * time))
+    assert answer.finding("host-memory-growth")["severity"] == severity
+
+
+def test_a_few_small_traces_do_not_explain_a_large_leak():
+    answer = judge(STEPS, *retraced(40, 1000, 1000, "shape", ops=160), watcher=memory(lambda time: 40 * time))
+    assert sorted(answer.alarms) == ["host-memory-growth", "retracing"]
+
+
 def test_a_slow_exit_hides_no_leak():
     events = Pool(number=1, pool="intra-op", size=1), ProcessEnded(time=6)
     assert judge(*events, watcher=memory(lambda time: 300 + 100 * min(time, 6))).alarms == ["host-memory-growth"]
 
 
 def test_growth_that_another_rule_explains_becomes_its_evidence():
-    answer = judge(STEPS, *retraced(50, 1000, 1000, "shape"), watcher=memory(lambda time: 300 + 10 * time))
+    answer = judge(STEPS, *retraced(50, 1000, 1000, "shape", ops=5000), watcher=memory(lambda time: 300 + 10 * time))
     assert answer.alarms == ["retracing"]
     evidence = answer.finding("retracing")["evidence"]["host_memory"]
     assert evidence["per_step_bytes"] == pytest.approx(MIB / 10, rel=0.05)

@@ -20,6 +20,7 @@ def record_start(writer: Writer, forked: bool) -> None:
         python=sys.executable,
         python_version=platform.python_version(),
         forked=forked,
+        counts_eager_work=True,
     )
 
 

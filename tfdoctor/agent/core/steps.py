@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from _thread import get_ident
 from time import time
 
+from ...recording.counters import Series
 from ...recording.vocabulary import Area, StepUnit
 from .agent import Agent
+from .memory import resident_bytes
 from .observer import Observer, Signal
 
 # A step or an eager op is being measured. This comes often at first, and then more and more rarely.
 STEP_MEASURED = Signal(Area.PROCESS)
 
-_ROWS = 128
-_COLUMNS = ("step", "time", "inside_seconds")
+_ROWS = 256
+_COLUMNS = ("step", "time", "inside_seconds", "resident_bytes")
+# The first gap between two rows of eager work.
+_EAGER_SPACING_SECONDS = 0.01
 
 
 class StepCounter:
@@ -26,7 +31,7 @@ class StepCounter:
         counters = self.counters
         count = counters.count = counters.count + steps
         if count >= self._due and steps == 1:
-            self._series.add(count, time(), self._owner.inside_seconds)
+            self._series.add(count, time(), self._owner.inside_seconds, resident_bytes())
             self._due = self._series.due
             self._owner.agent.publish(STEP_MEASURED)
 
@@ -39,6 +44,18 @@ class StepCounters(Observer):
         self._by_unit: dict[StepUnit, StepCounter] = {}
         # The time in function calls and collective ops, which is where a worker waits for the others.
         self.inside_seconds = 0.0
+        # The threads that are inside a model's method or a load. What happens there is done by Keras, not the script.
+        self.inside_model: set[int] = set()
+        self._eager_calls = 0
+        self._eager_series: Series | None = None
+
+    def count_eager(self, calls: int) -> None:
+        """Plain eager code has no steps, so this is what shows that it repeats. A call of a model counts as one."""
+        if self._eager_series is None:
+            _, self._eager_series = self.writer.series("eager-work", (), ("time", "calls"), 128, _EAGER_SPACING_SECONDS)
+        if get_ident() not in self.inside_model:
+            self._eager_calls += calls
+            self._eager_series.add(time(), self._eager_calls)
 
     def of(self, unit: StepUnit) -> StepCounter:
         counter = self._by_unit.get(unit)

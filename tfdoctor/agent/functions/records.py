@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from typing import Any, Hashable
+from weakref import WeakSet
 
 from ...recording.counters import Counters, Series, unrecorded
 from ...recording.vocabulary import Area, Change
@@ -15,7 +16,17 @@ from .signatures import Signature
 
 # Keras and tf.data trace tens of functions. This many still fit in the area's share of the recording.
 MAX_FUNCTIONS = 600
-_COUNTERS = ("calls", "traces", "retraces", "new_models", "ops", "trace_seconds", "first_trace_seconds")
+_COUNTERS = (
+    "calls",
+    "traces",
+    "retraces",
+    "new_models",
+    "ops",
+    "data_bytes",
+    "kept_traces",
+    "trace_seconds",
+    "first_trace_seconds",
+)
 
 
 class FunctionRecord:
@@ -28,6 +39,8 @@ class FunctionRecord:
         self.values: dict[tuple[Change, str], list[str]] = {}
         self.shapes: Signature = {}
         self.variables: object = None
+        self.captured: set[int] = set()
+        self.graphs: WeakSet[Any] = WeakSet()
 
 
 class Functions(Observer):

@@ -92,12 +92,21 @@ class Traces(Observer):
         counters.trace_seconds += seconds
         if counters.traces == 1:
             counters.first_trace_seconds = seconds
-        counters.ops += len(concrete.graph.get_operations())
+        self._measure(trace.record, concrete.graph)
         self._functions.of_concrete.put(concrete, trace.record)
         variables = internals.captured_handles(concrete)
         if variables and counters.traces > 1 and variables != trace.record.variables:
             counters.new_models += 1
         trace.record.variables = variables
+
+    def _measure(self, record: FunctionRecord, graph: Any) -> None:
+        counters, ops, captured = record.counters, graph.get_operations(), internals.captured_sizes(graph)
+        counters.ops += len(ops)
+        counters.data_bytes += internals.constant_bytes(ops)
+        counters.data_bytes += sum(size for tensor, size in captured.items() if tensor not in record.captured)
+        record.captured = set(captured)
+        record.graphs.add(graph)
+        counters.kept_traces = len(record.graphs)
 
     def _explain(self, record: FunctionRecord, function: Any, arguments: dict[str, Any], by_keyword: bool) -> None:
         wrapper = self._wrappers.get(function) or self._wrappers.put(function, Wrapper())

@@ -7,6 +7,7 @@ from typing import Any
 
 from .frames import calling_frames
 from .loaded import eager_api
+from .tensors import static_bytes
 
 _SEPARATOR = r"[\\/]"
 _FUNCTION_FILES = ("polymorphic_function.py", "def_function.py")
@@ -44,6 +45,14 @@ def wants_compiling(function: Any) -> bool:
 
 def captured_handles(function: Any) -> frozenset[int]:
     return frozenset(tensor._id for tensor in function.graph.external_captures if tensor.dtype.name == "resource")
+
+
+def captured_sizes(graph: Any) -> dict[int, int]:
+    """The bytes of each tensor and variable that a trace holds on to, by its id."""
+    tensors = {tensor._id: static_bytes([tensor]) or 0 for tensor in graph.external_captures}
+    # Reading the handle of a distributed or lazy variable would run code.
+    plain = [variable for variable in graph._watched_variables if "_handle" in vars(variable)]
+    return {**tensors, **{vars(variable)["_handle"]._id: static_bytes([variable]) or 0 for variable in plain}}
 
 
 def is_compiled(function: Any) -> bool:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-import mmap
 import os
 import weakref
 from _thread import get_ident
 from time import perf_counter, time
 from typing import Any, NamedTuple
 
-from ...recording.counters import MISSING, Counters, Series
+from ...recording.counters import Counters, Series
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.memory import resident_bytes
 from ..core.observer import Observer
 from ..core.sampling import Sampling
 from ..core.steps import StepCounters
@@ -72,8 +72,6 @@ class Models(Observer):
         self._predictions = agent.get(Predictions)
         self._states: WeakState[ModelState] = WeakState()
         self._sites: dict[Frames, ModelSiteState] = {}
-        # The threads that are inside a model's method or a load. What happens there is done by Keras, not the script.
-        self._busy: set[int] = set()
         self._clears = 0
         self._last_loaded: tuple[weakref.ref[Any], ModelState, float] | None = None
         self._checkpoint: object = None
@@ -114,7 +112,7 @@ class Models(Observer):
         self._clears += 1
 
     def _calling(self, layer: Any, *args: Any, **_: Any) -> Use | None:
-        if id(layer) not in self._states.by_id or get_ident() in self._busy:
+        if id(layer) not in self._states.by_id or get_ident() in self._steps.inside_model:
             return None
         if internals.executing_eagerly():
             return None if args and internals.is_symbolic(args[0]) else self._use(layer, 1, False)
@@ -123,7 +121,7 @@ class Models(Observer):
         return self._use(layer, TRACED_USES, False)
 
     def _using(self, method: str, model: Any, *args: Any, **kwargs: Any) -> Use | None:
-        if get_ident() in self._busy:
+        if get_ident() in self._steps.inside_model:
             return None
         prediction = self._predictions.begin(*args, **kwargs) if method == "predict" else None
         return self._use(model, 1, method in ("fit", "train_on_batch"))._replace(prediction=prediction)
@@ -139,7 +137,8 @@ class Models(Observer):
             if trains and not state.trained:
                 counters.trained += 1
                 state.trained = True
-        self._busy.add(get_ident())
+        self._steps.count_eager(1)
+        self._steps.inside_model.add(get_ident())
         return Use(model, state, is_first, None)
 
     def _count(self, model: Any, state: ModelState) -> bool:
@@ -156,19 +155,20 @@ class Models(Observer):
         if state.source is not None:
             counters.loaded += 1
         counters.cleared = self._clears
-        series.add(site.models, time(), _resident_bytes())
+        # Read between two models, since a periodic sample would also include what training needs for a moment.
+        series.add(site.models, time(), resident_bytes())
         if model is not None:
             counters.alive += 1
             weakref.finalize(model, _released, counters).atexit = False
         return True
 
     def _leave(self, *_: object) -> None:
-        self._busy.discard(get_ident())
+        self._steps.inside_model.discard(get_ident())
 
-    def _used(self, use: Use, _: object) -> None:
+    def _used(self, use: Use, result: object) -> None:
         self._leave()
         if use.prediction is not None:
-            self._predictions.end(use.prediction)
+            self._predictions.end(use.prediction, result)
         if use.is_first and use.state is not None:
             self._identify(use.state, internals.weight_shapes(use.model))
 
@@ -186,11 +186,11 @@ class Models(Observer):
             state.source = _file_identity(filepath)
 
     def _restoring(self, _: object, save_path: Any = None, *__: Any, **___: Any) -> None:
-        if get_ident() not in self._busy:
+        if get_ident() not in self._steps.inside_model:
             self._checkpoint = _file_identity(save_path)
 
     def _loading(self, *args: Any, **kwargs: Any) -> tuple[object, float] | None:
-        if get_ident() in self._busy:
+        if get_ident() in self._steps.inside_model:
             return None
         if self._last_loaded is not None:
             loaded, state, calls = self._last_loaded
@@ -199,7 +199,7 @@ class Models(Observer):
             if uses and self._count(loaded(), state) and state.site.record:
                 state.site.record[0].uses += uses
                 self._identify(state, None)
-        self._busy.add(get_ident())
+        self._steps.inside_model.add(get_ident())
         return _file_identity(next(iter([*args, *kwargs.values()]), None)), perf_counter()
 
     def _function_calls(self) -> float:
@@ -215,15 +215,6 @@ class Models(Observer):
         # A SavedModel has no methods to observe, so the function calls up to the next load are its uses.
         if known is None:
             self._last_loaded = (weakref.ref(model), state, self._function_calls())
-
-
-def _resident_bytes() -> float:
-    """Read between two models, since a periodic sample would also include what training needs for a moment."""
-    try:
-        with open("/proc/self/statm", "rb") as file:
-            return int(file.read().split()[1]) * mmap.PAGESIZE
-    except OSError:
-        return MISSING
 
 
 def _released(counters: Counters) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any, NamedTuple
 
 from ...recording.counters import Counters
@@ -37,6 +37,7 @@ class Predictions(Observer):
         self._steps = agent.get(StepCounters)
         # The counters, and when the line's first call ended.
         self._sites: dict[Frames, tuple[Counters, float]] = {}
+        self._latest: Counters | None = None
 
     def begin(self, x: Any = None, *_: Any, **__: Any) -> Prediction | None:
         # In graph mode predict builds no pipeline, and costs no more than a session run.
@@ -45,27 +46,43 @@ class Predictions(Observer):
         self._sampling.flush()
         return Prediction(self.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
 
-    def end(self, prediction: Prediction) -> None:
+    def end(self, prediction: Prediction, result: object) -> None:
         self._sampling.flush()
+        self._note_result(_array_bytes(result))
         now, line = perf_counter(), prediction.site[:1]
+        small_rows = prediction.rows if prediction.rows is not None and prediction.rows <= SMALL_ROWS else None
         if line not in self._sites:
             # The first call is left out of the times, since it traces.
             if len(self._sites) < MAX_SITES:
                 stack = self.stack(prediction.site)
-                self._sites[line] = self.writer.counters("predict-site", _COUNTERS, stack=stack), now
-                self._sites[line][0].calls = 1
+                counters = self.writer.counters(
+                    "predict-site", _COUNTERS, stack=stack, first_is_small=small_rows is not None
+                )
+                counters.calls = 1
+                self._sites[line] = counters, now
             else:
                 self.fault(f"only the first {MAX_SITES} lines that call predict were followed")
             return
         counters, first = self._sites[line]
         counters.calls += 1
         counters.span_seconds = now - first
-        if prediction.rows is not None and prediction.rows <= SMALL_ROWS:
+        if small_rows is not None:
             seconds = now - prediction.started
             counters.small_calls += 1
-            counters.small_rows += prediction.rows
+            counters.small_rows += small_rows
             counters.seconds += seconds
             counters.overhead_seconds += seconds - (self._steps.inside_seconds - prediction.timed_before)
+
+    def _note_result(self, result_bytes: int) -> None:
+        if self._latest is None:
+            self._latest = self.writer.counters("last-prediction", ("result_bytes", "ended"))
+        self._latest.result_bytes, self._latest.ended = result_bytes, time()
+
+
+def _array_bytes(result: Any) -> int:
+    if type(result) in (dict, list, tuple):
+        return sum(map(_array_bytes, result.values() if type(result) is dict else result))
+    return int(result.nbytes) if type(result).__module__ == "numpy" else 0
 
 
 def _rows(x: Any) -> int | None:

@@ -20,7 +20,7 @@ from .recorder import Placements
 
 # The gap between two samples of an op type is its count so far, divided by this.
 # With a GPU the gaps are smaller, because each sample is also a chance to read its memory.
-THINNING, THINNING_WITH_GPU = 4, 24
+THINNING, THINNING_WITH_GPU = 8, 24
 # There is one for each op type, device and dtype. A large model has one or two hundred.
 MAX_RECORDS = 600
 # After an op that copied from a GPU, this many ops are sampled to see whether its result goes back.
@@ -79,6 +79,7 @@ class EagerOps(Observer):
         thinning = THINNING_WITH_GPU if self._devices.has_gpu else THINNING
         calls = self._sampling.advance(key, None if self._following else thinning)
         self._following = max(self._following - 1, 0)
+        self._steps.count_eager(calls)
         if op_type.startswith("Collective"):
             self._steps.inside_seconds += seconds * calls
         inputs, outputs = list(_tensors(arguments)), list(_tensors([result]))

@@ -30,7 +30,7 @@ OTHER_REQUESTS = -1
 # Finding an op's line takes about 30 us, so a large addition is sampled.
 MAX_TRACED_OPS = 256
 
-_GRAPH_COUNTERS = ("runs", "ops_first_run", "ops_last_run", "variable_bytes", "stages")
+_GRAPH_COUNTERS = ("runs", "ops_first_run", "ops_last_run", "variable_bytes", "constant_bytes", "added_bytes", "stages")
 _GROWTH_COUNTERS = ("times", "ops", "first_run", "last_run", "run_seconds")
 _RUN_COLUMNS = ("run", "ops", "run_seconds")
 
@@ -113,13 +113,16 @@ class Graphs(Observer):
                 self._listed += 1
                 self._record_graph(state)
         state.counters.ops_last_run = len(ops)
+        bytes_before = state.variables.total_bytes + state.constant_bytes
         added_variables = state.variables.add(ops[known:])
         state.counters.variable_bytes = state.variables.total_bytes
         state.constant_bytes += internals.constant_bytes(ops[known:])
+        state.counters.constant_bytes = state.constant_bytes
         state.requested_devices.update(op.device for op in ops[known:])
         state.has_iterators = state.has_iterators or any("IteratorGetNext" in op.type for op in ops[known:])
         if first_run or len(ops) <= known:
             return []
+        state.counters.added_bytes += state.variables.total_bytes + state.constant_bytes - bytes_before
         if added_variables:
             state.counters.stages += 1
         return self._attribute(state, ops, known)

@@ -12,10 +12,13 @@ def require_gpu(recording: Recording) -> None:
 
 
 def require_figure(recording: Recording, figure: str) -> None:
-    """Raise Unknown if no reading has this figure."""
-    readings = [reading for _, reading in recording.each(GpuReading)]
-    if all(getattr(reading, figure) is None for reading in readings):
-        raise Unknown(next((reading.reason for reading in readings if reading.reason), "no reading was taken"))
+    """Raise Unknown if some process has no reading of this figure for one of its cards. Call it after the findings."""
+    if not recording.has(GpuReading):
+        raise Unknown("no reading was taken")
+    for process, series in recording.each(GpuSeries):
+        readings = readings_of(process, series.device)
+        if all(getattr(reading, figure) is None for reading in readings):
+            raise Unknown(next((reading.reason for reading in readings if reading.reason), "no reading was taken"))
 
 
 def readings_of(process: Process, device: str) -> list[GpuReading]:

@@ -1,38 +1,25 @@
-"""Finds memory that keeps rising. Start-up, a cache that fills, and memory that rises and falls do not count."""
+"""Finds memory that keeps rising while the program repeats something. Start-up and one long call do not count."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 from ...recording.events.functions import TracedFunction
 from ...recording.events.models import ModelsMade
-from ...recording.events.process import ProcessEnded, Steps, TensorflowLoaded
+from ...recording.events.process import MIN_STEPS, EagerWork, ProcessEnded, ProcessStarted, Steps, TensorflowLoaded
 from ...recording.events.threads import Pool
 from ...recording.model import Process
 from ..units import size
+from .rises import WINDOWS, Rise, Samples, rises
 from .steps import main_steps
 
 # This first part of the steps is left out, since it builds, traces and fills caches.
 WARM_UP_SHARE = 0.15
 # An ensemble, with the parts of its members, can have this many models. More than that means a loop that makes them.
 MAX_SET_UP_MODELS = 100
-# The loop is cut into this many equal windows: enough to tell a steady rise from one or two jumps.
-WINDOWS = 5
-# With one sample, the lowest point of a window could be a passing peak.
-MIN_SAMPLES_PER_WINDOW = 2
-# Every window must rise by this share of the average, so that a jump or a flat part is not taken for a leak.
-MIN_SHARE_OF_RISE = 0.3
-# The rise is cut into equal gains, and each is timed. Memory has levelled off if the last gain took this many times as
-# long as any other. It is above 1, because a leak that comes once in each epoch also pauses.
-LEVEL_FACTOR = 2
-# The size of each such gain, as a share of one window's rise. It is below 1, so that if memory jumps once in each
-# window, every jump counts as a gain.
-GAIN_SHARE = 0.75
-# If the first half of the curve gained this many times as much as the second, something was filling up.
-FILL_FACTOR = 2
-
-Samples = Sequence[tuple[float, float]]
+# A rise during fewer calls of TensorFlow than this belongs to those calls, and is no leak.
+MIN_REPEATS = 5
+# The calls must be spread over this many of the windows. They are sampled, so some may show none.
+MIN_REPEATING_WINDOWS = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +28,8 @@ class MemoryTrend:
     last_bytes: float
     # What the loop gained, without a cache that filled early in it.
     gained_bytes: float
-    seconds: float
+    start: float
+    end: float
     per_second_bytes: float
     per_step_bytes: float | None
     unit: str | None
@@ -63,61 +51,77 @@ class MemoryTrend:
         }
 
 
-def after_set_up(process: Process, samples: Samples) -> Samples:
-    """Plain eager code has no steps, so it is judged from the last sign of set-up, or the last step, to the exit."""
+def loop_trend(process: Process, samples: Samples, min_bytes: float) -> MemoryTrend | None:
+    """A rise that lasts to the last step."""
+    steps = main_steps(process)
+    if steps is None:
+        return None
+    warm = next(point for point in steps.points if point.step >= WARM_UP_SHARE * steps.points[-1].step)
+    calls = [[(point.time, point.step) for point in steps.points]]
+    for rise in rises(samples, warm.time, steps.points[-1].time, min_bytes):
+        if _repeats(calls, rise.start, rise.end):
+            first = next(point for point in steps.points if point.time >= rise.start)
+            return _trend(rise, rise.start, rise.end, steps.points[-1].step - first.step, steps.unit)
+    return None
+
+
+def step_trend(steps: Steps, min_bytes: float) -> MemoryTrend | None:
+    """The same from the readings that the agent took at its steps, which do not depend on the machine's load."""
+    samples, last = step_readings(steps), steps.points[-1]
+    rise = next(rises(samples, WARM_UP_SHARE * last.step, last.step, min_bytes), None)
+    if rise is None or (rise.is_late and rise.end - rise.start < MIN_STEPS):
+        return None
+    first = next(point for point in steps.points if point.step >= rise.start)
+    return _trend(rise, first.time, last.time, rise.end - rise.start, steps.unit)
+
+
+def step_readings(steps: Steps) -> Samples:
+    """(step, bytes). There are none outside Linux."""
+    return [(point.step, point.resident_bytes) for point in steps.points if point.resident_bytes is not None]
+
+
+def eager_trend(process: Process, samples: Samples, min_bytes: float, min_seconds: float) -> MemoryTrend | None:
+    """A rise after the last step, or with no steps, while the program keeps calling TensorFlow."""
+    calls = [[(point.time, point.step) for point in steps.points] for steps in process.all(Steps)]
+    calls += [[(point.time, point.calls) for point in work.points] for work in process.all(EagerWork)]
+    is_counted = any(started.counts_eager_work for started in process.all(ProcessStarted))
+    trends = trends_to_exit(process, samples, min_bytes, min_seconds)
+    return next((trend for trend in trends if not is_counted or _repeats(calls, trend.start, trend.end)), None)
+
+
+def trends_to_exit(process: Process, samples: Samples, min_bytes: float, min_seconds: float) -> Iterator[MemoryTrend]:
+    """The rises between the last step or sign of set-up and the exit, longest first."""
     steps, ended = main_steps(process), process.last(ProcessEnded)
     signs = [event.time for kind in (TensorflowLoaded, Pool, TracedFunction) for event in process.all(kind)]
     signs += [models.last_time for models in process.all(ModelsMade) if models.count <= MAX_SET_UP_MODELS]
-    start = max([*signs, steps.points[-1].time if steps else 0])
-    return [sample for sample in samples if start < sample[0] and (ended is None or sample[0] < ended.time)]
+    set_up = max([*signs, steps.points[-1].time if steps else 0])
+    samples = [sample for sample in samples if set_up < sample[0] and (ended is None or sample[0] < ended.time)]
+    if samples:
+        first, last = samples[0][0], samples[-1][0]
+        for rise in rises(samples, first + WARM_UP_SHARE * (last - first), last, min_bytes):
+            if rise.end - rise.start >= min_seconds:
+                yield _trend(rise, rise.start, rise.end)
 
 
-def find_trend(samples: Samples, steps: Steps | None) -> MemoryTrend | None:
-    """`samples` are (time, bytes). The rise must last to the end of the loop, or else of the samples."""
-    if steps:
-        first = next(point for point in steps.points if point.step >= WARM_UP_SHARE * steps.points[-1].step)
-        start, end = first.time, steps.points[-1].time
-    elif samples:
-        start, end = samples[0][0] + WARM_UP_SHARE * (samples[-1][0] - samples[0][0]), samples[-1][0]
-    else:
-        return None
-    times = [time for time, _ in samples]
-    edges = [bisect_left(times, start + (end - start) * index / WINDOWS) for index in range(WINDOWS + 1)]
-    windows = [samples[left:right] for left, right in pairwise(edges)]
-    if any(len(window) < MIN_SAMPLES_PER_WINDOW for window in windows):
-        return None
-    # Memory rises and falls within each step, so only the lowest point of a window shows what is kept.
-    floors = [min(amount for _, amount in window) for window in windows]
-    rise = (floors[-1] - floors[0]) / (WINDOWS - 1)
-    if rise <= 0 or any(after - before < MIN_SHARE_OF_RISE * rise for before, after in pairwise(floors)):
-        return None
-    # A rising window is lowest at its start, so these points do not show what happened within the last one.
-    if _has_levelled_off(samples[edges[0] : edges[-1]], GAIN_SHARE * rise):
-        return None
-    gained = rise * WINDOWS
+def _trend(rise: Rise, start: float, end: float, steps: float = 0, unit: str | None = None) -> MemoryTrend:
     return MemoryTrend(
-        first_bytes=floors[0],
-        last_bytes=windows[-1][-1][1],
-        gained_bytes=gained * _lasting_share(floors),
-        seconds=end - start,
-        per_second_bytes=gained / (end - start),
-        per_step_bytes=gained / max(steps.points[-1].step - first.step, 1) if steps else None,
-        unit=steps.unit if steps else None,
-        curve=[amount for window in windows for _, amount in window],
+        first_bytes=rise.first_bytes,
+        last_bytes=rise.curve[-1],
+        gained_bytes=rise.gained_bytes,
+        start=start,
+        end=end,
+        per_second_bytes=rise.gained_bytes / (end - start),
+        per_step_bytes=rise.gained_bytes / max(steps, 1) if unit else None,
+        unit=unit,
+        curve=rise.curve,
     )
 
 
-def _lasting_share(floors: Sequence[float]) -> float:
-    """After a cache has filled, the allocator still drifts upwards. The two must not add up to a leak."""
-    middle = floors[len(floors) // 2]
-    early, late = middle - floors[0], floors[-1] - middle
-    return 2 * late / (early + late) if early > FILL_FACTOR * late else 1
-
-
-def _has_levelled_off(samples: Samples, gain: float) -> bool:
-    marks = [samples[-1]]
-    for sample in reversed(samples):
-        if sample[1] <= marks[-1][1] - gain:
-            marks.append(sample)
-    spans = [later[0] - earlier[0] for later, earlier in pairwise(marks)]
-    return len(spans) > 1 and spans[0] > LEVEL_FACTOR * max(spans[1:])
+def _repeats(calls: list[list[tuple[float, int]]], start: float, end: float) -> bool:
+    """`calls` has (time, count) for each kind of call."""
+    made, windows = 0, set()
+    for points in calls:
+        within = [(time, count) for time, count in points if start <= time <= end]
+        made += within[-1][1] - within[0][1] + 1 if within else 0
+        windows |= {min(int((time - start) / (end - start) * WINDOWS), WINDOWS - 1) for time, _ in within}
+    return made >= MIN_REPEATS and len(windows) >= MIN_REPEATING_WINDOWS

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.pipelines import Pipeline, PipelineRebuilt
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area
+from ..analysis import footprints
 from ..analysis.pipelines import stage_names
 from ..analysis.steps import main_steps
 from ..catalog import NotApplicable, Rule
@@ -85,6 +86,11 @@ def _finding(process: Process, pipeline: Pipeline, extended: bool) -> Finding:
         ],
         processes=[process.id],
         cost_seconds=pipeline.setup_seconds,
+        explains={
+            "bytes": footprints.of_iterators(process, pipeline.iterators),
+            # Each added stage also slows every element.
+            "seconds": pipeline.setup_seconds + (pipeline.wait_seconds if extended else 0),
+        },
     )
 
 

@@ -4,7 +4,7 @@ from ...recording.events.devices import GpuSeries
 from ...recording.model import Recording
 from ...recording.vocabulary import Area
 from ..analysis.gpu_memory import readings_of, require_figure, require_gpu
-from ..analysis.memory_trend import after_set_up, find_trend
+from ..analysis.memory_trend import eager_trend, loop_trend
 from ..analysis.steps import main_steps
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -30,17 +30,14 @@ MIN_SECONDS_WITHOUT_STEPS = 0.5
 
 def check(recording: Recording) -> Iterator[Finding]:
     require_gpu(recording)
-    require_figure(recording, "allocator_bytes")
     for process, series in recording.each(GpuSeries):
         samples = [(point.time, point.allocator_bytes) for point in series.points if point.allocator_bytes is not None]
-        steps = main_steps(process)
         # The last sample is from the exit, after the script may have let everything go.
-        trend = find_trend(samples[:-1] if steps else after_set_up(process, samples[:-1]), steps)
-        if (
-            not trend
-            or trend.gained_bytes < MIN_GAINED_BYTES
-            or (not steps and trend.seconds < MIN_SECONDS_WITHOUT_STEPS)
-        ):
+        if main_steps(process):
+            trend = loop_trend(process, samples[:-1], MIN_GAINED_BYTES)
+        else:
+            trend = eager_trend(process, samples[:-1], MIN_GAINED_BYTES, MIN_SECONDS_WITHOUT_STEPS)
+        if not trend:
             continue
         facts = [Fact("in use", f"{size(trend.first_bytes)} -> {size(trend.last_bytes)}", trend.curve)]
         total = next(
@@ -58,6 +55,7 @@ def check(recording: Recording) -> Iterator[Finding]:
             processes=[process.id],
             cause=series.device,
         )
+    require_figure(recording, "allocator_bytes")
 
 
 RULE = Rule(

@@ -39,8 +39,6 @@ MIN_SHARE_OF_CARD = 0.6
 
 def check(recording: Recording) -> Iterator[Finding]:
     require_gpu(recording)
-    require_figure(recording, "process_bytes")
-    require_figure(recording, "allocator_bytes")
     for process, series in recording.each(GpuSeries):
         held, peak = peak_held(process, series), peak_in_use(process, series)
         readings = readings_of(process, series.device)
@@ -66,7 +64,10 @@ def check(recording: Recording) -> Iterator[Finding]:
             },
             facts=[Fact("also on the card", describe_processes(others))] if others else [],
             processes=[process.id],
+            cause=series.device,
         )
+    require_figure(recording, "process_bytes")
+    require_figure(recording, "allocator_bytes")
 
 
 RULE = Rule(

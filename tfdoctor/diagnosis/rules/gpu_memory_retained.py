@@ -31,8 +31,6 @@ def check(recording: Recording) -> Iterator[Finding]:
     afters = [(process, reading) for process, reading in recording.each(GpuReading) if reading.moment in _CALLS]
     if not afters:
         raise NotApplicable("no session was closed or cleared")
-    require_figure(recording, "process_bytes")
-    require_figure(recording, "allocator_bytes")
     for process, after in afters:
         before = next(
             one for one in process.all(GpuReading) if (one.occasion, one.device) == (after.occasion, after.device)
@@ -63,7 +61,10 @@ def check(recording: Recording) -> Iterator[Finding]:
                 Fact("held", f"{size(before.process_bytes or 0)} -> {size(after.process_bytes)}, by NVML"),
             ],
             processes=[process.id],
+            cause=after.device,
         )
+    require_figure(recording, "process_bytes")
+    require_figure(recording, "allocator_bytes")
 
 
 RULE = Rule(

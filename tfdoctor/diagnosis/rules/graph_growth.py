@@ -4,6 +4,7 @@ from statistics import median
 from ...recording.events.sessions import Graph, GraphGrowth
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area
+from ..analysis import footprints
 from ..analysis.session_sites import require_sessions
 from ..catalog import Rule
 from ..types import Fact, Finding, Related
@@ -104,7 +105,7 @@ def _finding(recording: Recording, process: Process, graph: Graph, cause: list[G
     ops = sum(growth.ops for growth in cause)
     gap = _gap(worst)
     ops_each_time = sum(growth.ops / growth.times for growth in cause if growth.times >= worst.times / 2)
-    rate = "on every run" if round(gap) <= 1 else f"every {number(round(gap))} runs"
+    rate = "on every run" if round(gap, 1) <= 1 else f"every {number(round(gap, 1 if gap < 10 else None))} runs"
     facts = [
         Fact(
             "ops",
@@ -144,6 +145,7 @@ def _finding(recording: Recording, process: Process, graph: Graph, cause: list[G
         facts=facts,
         processes=[process.id],
         cost_seconds=worst.run_seconds,
+        explains={"bytes": footprints.of_growth(graph, worst.times, ops)},
     )
 
 

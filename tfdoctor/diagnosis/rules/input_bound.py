@@ -9,7 +9,7 @@ from ..analysis.pipeline_cures import cores_while_waiting, find_cure
 from ..analysis.pipelines import MIN_TIMED, Waits, lasting_waits, stage_names
 from ..catalog import NotApplicable, Rule, Unknown
 from ..knowledge.versions import version_numbers
-from ..types import Fact, Finding, Related
+from ..types import Effect, Fact, Finding, Related
 from ..units import duration
 
 EXPLANATION = """\
@@ -111,7 +111,7 @@ def _finding(process: Process, pipeline: Pipeline) -> Finding:
         facts=facts,
         processes=[process.id],
         cost_seconds=_total_wait(pipeline, waits),
-        explained_by=("dataset-in-loop",),
+        effect=Effect(("dataset-in-loop",), "seconds", _total_wait(pipeline, waits)),
     )
 
 

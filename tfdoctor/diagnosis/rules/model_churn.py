@@ -97,7 +97,7 @@ def _finding(process: Process, site: ModelSite, rebuilt: bool, levels: list[tupl
         "warning",
         f"models are {made} in a loop, and each leaves {size(_bytes_per_model(levels))} behind"
         if levels
-        else f"the same model is {made} {site.models:,} times, for a call or two each",
+        else f"the same model is {made} {site.models:,} times, for {count(site.uses / site.models, 'call')} each",
         fix=_cure(process, site, rebuilt),
         stack=site.stack,
         evidence={
@@ -110,6 +110,10 @@ def _finding(process: Process, site: ModelSite, rebuilt: bool, levels: list[tupl
         facts=facts,
         processes=[process.id],
         cost_seconds=site.setup_seconds,
+        explains={
+            "bytes": _bytes_per_model(levels) * site.models if levels else 0,
+            "repeats": max(site.models, min(site.uses, MAX_USES_EACH * site.models)),
+        },
     )
 
 

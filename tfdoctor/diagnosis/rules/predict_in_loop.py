@@ -4,7 +4,7 @@ from ...recording.events.models import PredictSite
 from ...recording.model import Recording
 from ...recording.vocabulary import Area
 from ..catalog import NotApplicable, Rule
-from ..types import Fact, Finding
+from ..types import Effect, Fact, Finding
 from ..units import count, duration
 
 EXPLANATION = """\
@@ -27,6 +27,8 @@ after each epoch is reported only if another such line is slow.
 MIN_SMALL_CALLS = 14
 # If predict's overhead is a smaller share of the loop's time, removing it would hardly be noticed.
 MIN_SHARE_OF_LOOP = 0.2
+# Lines of one loop are called about as often and for as long: within this factor.
+LIKE_FACTOR = 3
 
 
 def check(recording: Recording) -> Iterator[Finding]:
@@ -34,18 +36,19 @@ def check(recording: Recording) -> Iterator[Finding]:
         raise NotApplicable("the program did not call predict in eager code")
     for process, site in recording.each(PredictSite):
         # Several lines in one loop, as in Q-learning, each have a part of its time.
-        together = sum(other.overhead_seconds for other in process.all(PredictSite) if _repeats(other))
+        together = sum(other.overhead_seconds for other in process.all(PredictSite) if _in_one_loop(site, other))
         if not _repeats(site) or together < MIN_SHARE_OF_LOOP * site.span_seconds:
             continue
         rows, each = site.small_rows / site.small_calls, site.seconds / site.small_calls
         overhead = site.overhead_seconds / site.small_calls
         yield Finding(
             "warning",
-            f"predict is called {site.calls:,} times, on {count(rows, 'row')} each",
+            f"predict is called {_small_calls(site):,} times, on {count(rows, 'row')} each",
             fix="use model.predict_on_batch(x) or model(x, training=False), or gather the rows and predict once",
             stack=site.stack,
             evidence={
                 "calls": site.calls,
+                "small_calls": _small_calls(site),
                 "rows_per_call": rows,
                 "per_call_seconds": each,
                 "lost_seconds": site.overhead_seconds,
@@ -56,12 +59,21 @@ def check(recording: Recording) -> Iterator[Finding]:
             ],
             processes=[process.id],
             cost_seconds=site.overhead_seconds,
-            explained_by=("model-churn",),
+            effect=Effect(("model-churn",), "repeats", site.small_calls),
         )
 
 
 def _repeats(site: PredictSite) -> bool:
     return site.small_calls >= MIN_SMALL_CALLS
+
+
+def _small_calls(site: PredictSite) -> int:
+    return site.small_calls + site.first_is_small
+
+
+def _in_one_loop(site: PredictSite, other: PredictSite) -> bool:
+    pairs = (site.small_calls, other.small_calls), (site.span_seconds, other.span_seconds)
+    return _repeats(other) and all(max(pair) <= LIKE_FACTOR * min(pair) for pair in pairs)
 
 
 RULE = Rule(

@@ -42,9 +42,10 @@ def check(recording: Recording) -> Iterator[Finding]:
             or wasted < MIN_WASTED_BYTES
         ):
             continue
+        alike = min(feed.unchanged + 1, feed.feeds)
         yield Finding(
             "warning",
-            f"a {size(feed.array_bytes)} array that appears unchanged is fed {count(feed.feeds, 'time')}",
+            f"a {size(feed.array_bytes)} array that appears unchanged is fed {count(alike, 'time')}",
             fix="load the array into a variable once, before the loop; variables stay on the device between runs",
             stack=feed.stack,
             evidence={

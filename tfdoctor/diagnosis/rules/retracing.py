@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from ...recording.events.functions import RetraceCause, TracedFunction
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area, Change
+from ..analysis import footprints
 from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule
 from ..knowledge.versions import version_numbers
-from ..types import Fact, Finding, Related
+from ..types import Effect, Fact, Finding, Related
 from ..units import count, duration
 
 EXPLANATION = """\
@@ -38,6 +39,7 @@ MIN_CALLS_PER_RETRACE = 0.5
 # Each model of a search or a cross-validation needs its own trace. This many calls make that worth its cost.
 MIN_CALLS_PER_MODEL = 10
 
+_NEW_OBJECTS = (Change.MADE_ANEW, Change.NEW_INSTANCE, Change.OBJECT)
 _WHY = {
     Change.PYTHON_NUMBER: "`{argument}` is a Python number that changes",
     Change.PYTHON_VALUE: "`{argument}` is a Python value that changes",
@@ -116,9 +118,8 @@ def _finding(process: Process, function: TracedFunction, cause: RetraceCause) ->
         processes=[process.id],
         cost_seconds=lost,
         cause=function.name,
-        explained_by=()
-        if cause.cause not in (Change.MADE_ANEW, Change.NEW_INSTANCE, Change.OBJECT)
-        else ("model-churn",),
+        explains={"bytes": footprints.of_traces(function)},
+        effect=Effect(("model-churn",), "repeats", function.retraces) if cause.cause in _NEW_OBJECTS else None,
     )
 
 

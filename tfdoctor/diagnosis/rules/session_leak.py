@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...recording.model import Recording
 from ...recording.vocabulary import Area
+from ..analysis import footprints
 from ..analysis.session_sites import require_sessions, session_sites
 from ..catalog import Rule
 from ..types import Fact, Finding
@@ -47,6 +48,7 @@ def check(recording: Recording) -> Iterator[Finding]:
             facts=facts,
             processes=[totals.process.id],
             cost_seconds=site.setup_seconds,
+            explains={"bytes": held + footprints.of_sessions(totals.process, site.open_peak)},
         )
 
 

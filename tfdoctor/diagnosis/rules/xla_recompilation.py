@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.functions import Compilations, CompiledShapes, HiddenCompilations, TracedFunction
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area
+from ..analysis import footprints
 from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule, Unknown
 from ..types import Fact, Finding
@@ -67,6 +68,7 @@ def _finding(process: Process, record: Compilations) -> Finding:
         ],
         processes=[process.id],
         cost_seconds=record.compile_seconds,
+        explains={"bytes": footprints.of_compilations(function, record.compilations)},
     )
 
 

@@ -31,6 +31,10 @@ class TracedFunction(Event, kw_only=True):
     # Traces that used other variables than the one before.
     new_models: int = 0
     ops: int = 0
+    # The constants in its traces, and the tensors and variables that each captured and the one before did not.
+    data_bytes: int = 0
+    # Those that were still in memory at the latest trace.
+    kept_traces: int = 0
     trace_seconds: float = 0.0
     first_trace_seconds: float = 0.0
     points: list[CallPoint] = []

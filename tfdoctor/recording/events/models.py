@@ -43,8 +43,16 @@ class PredictSite(Event, kw_only=True):
 
     stack: Stack = ()
     calls: int = 0
+    first_is_small: bool = True
     small_calls: int = 0
     small_rows: int = 0
     seconds: float = 0.0
     overhead_seconds: float = 0.0
     span_seconds: float = 0.0
+
+
+class LastPrediction(Event, kw_only=True):
+    """What the latest call of `predict` returned, which it had gathered batch by batch."""
+
+    result_bytes: int = 0
+    ended: float = 0.0

@@ -18,6 +18,8 @@ class ProcessStarted(Event, kw_only=True):
     python: FilePath = ""
     python_version: Text = ""
     forked: bool = False
+    # False in older recordings, where the lack of `EagerWork` means nothing.
+    counts_eager_work: bool = False
 
 
 class TensorflowLoaded(Event, kw_only=True):
@@ -93,6 +95,7 @@ class StepPoint(Struct):
     time: float
     # So far, in function calls and eager collective ops.
     inside_seconds: float = 0.0
+    resident_bytes: int | None = None
 
 
 class Steps(Event, kw_only=True):
@@ -117,6 +120,17 @@ class Steps(Event, kw_only=True):
         times = [(after.time - before.time) / max(after.step - before.step, 1) for before, after in pairwise(edges)]
         middle = median(times)
         return middle, median(abs(one - middle) for one in times)
+
+
+class EagerPoint(Struct):
+    time: float
+    calls: int
+
+
+class EagerWork(Event, kw_only=True):
+    """How the count of the script's eager ops rose over time. A call of a model counts as one."""
+
+    points: list[EagerPoint] = []
 
 
 class LateSetting(Event, kw_only=True):

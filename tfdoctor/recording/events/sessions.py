@@ -21,6 +21,9 @@ class Graph(Event, kw_only=True):
     ops_first_run: int = 0
     ops_last_run: int = 0
     variable_bytes: int = 0
+    constant_bytes: int = 0
+    # The constants and variables that were added after the first run.
+    added_bytes: int = 0
     # How many of the gaps between runs added variables.
     stages: int = 0
     points: list[RunPoint] = []
