@@ -21,6 +21,7 @@ FOR_WRITERS = (
     "secrets",
     "settings",
     "shares",
+    "space",
     "source_files",
     "stream_files",
     "thresholds",

@@ -1,16 +1,18 @@
 """The writer and the reader, and the samples of every released format."""
 
 import json
-import mmap
 import os
+import platform
 import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tfdoctor.diagnosis.engine import diagnose
+from tfdoctor.launch.streams import LocalStreams
 from tfdoctor.recording import layout, stream_files
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.pipelines import Pipeline
@@ -19,6 +21,7 @@ from tfdoctor.recording.events.sessions import SessionSite
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Manifest, Recording, UnusableInput
 from tfdoctor.recording.reader import read_launch
+from tfdoctor.recording.space import pid_namespace
 from tfdoctor.recording.stream_files import StreamFiles
 from tfdoctor.recording.vocabulary import Area
 from tfdoctor.recording.writer import SourceFrame, Writer
@@ -65,13 +68,41 @@ def test_a_series_keeps_its_ends_and_is_thinned_evenly(tmp_path_factory, count):
     assert all(point.time == point.step / 2 for point in steps.points)
 
 
+def write_process(folder, **identity):
+    files = StreamFiles(str(folder))
+    Writer(files).event("process-started", **{"host": platform.node(), "pid_namespace": pid_namespace(), **identity})
+    Writer(files).counters("steps", ("count", "unused"), unit="session run").count = 7
+    return Path(files.path(layout.COUNTERS))
+
+
+def test_only_the_counters_of_a_process_that_ended_here_are_trimmed(folder):
+    gone = 1 << 30
+    ended = write_process(folder, pid=gone)
+    others = [{"pid": os.getpid()}, {"pid": gone, "host": "another"}, {"pid": gone, "pid_namespace": 1}]
+    kept = [write_process(folder, **identity) for identity in others]
+    streams = LocalStreams(folder)
+    assert sorted(pid for _, pid in streams.discover()) == [os.getpid(), gone]
+    streams.trim_ended()
+    assert ended.stat().st_size < 100 and {path.stat().st_size for path in kept} == {layout.COUNTERS_BYTES}
+    assert [(stream.gap, stream.last(Steps).count) for stream in read_launch(folder).streams] == [(None, 7)] * 4
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_STREAMS", 2), ("RECORDING_BYTES", 8 << 20)])
+def test_a_full_recording_takes_no_more_processes_and_says_so(folder, monkeypatch, limit, value):
+    monkeypatch.setattr(layout, limit, value)
+    for _ in range(4):
+        write_steps(folder, 5)
+    launch = read_launch(folder)
+    assert len(launch.streams) == 2 and "later processes were not recorded" in launch.watcher.gap
+
+
 def test_where_files_cannot_be_mapped_counters_are_saved_at_exit(folder, monkeypatch):
     def refuse(*args):
         raise OSError(19, "No such device")
 
-    monkeypatch.setattr(stream_files, "_map_file", refuse)
+    monkeypatch.setattr(stream_files, "map_file", refuse)
     stream = write_steps(folder, 5)
-    assert not isinstance(stream.files._space, mmap.mmap)
+    assert isinstance(stream.files._space, bytearray)
     assert "only at a clean exit" in read_launch(folder).streams[0].gap
     stream.event("process-ended")
     stream.files.flush()

@@ -1,6 +1,5 @@
 """Samples the memory and CPU time of every process that writes to the recording."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -13,13 +12,13 @@ import psutil
 
 from ..probes import cgroups
 from ..probes.cpus import cpu_seconds, thread_seconds
-from ..recording import layout
 from ..recording.counters import MISSING, Counters, Series
 from ..recording.events import KINDS
 from ..recording.events.threads import Pool
 from ..recording.reader import UNREADABLE, LineDecoder
 from ..recording.vocabulary import Area, PoolKind, Role
 from ..recording.writer import Writer
+from .streams import LocalStreams
 
 # Short enough to give a curve for a loop of one second. The interval grows as the run goes on.
 FIRST_INTERVAL_SECONDS = 0.04
@@ -124,9 +123,9 @@ class _Followed:
 
 class Sampler:
     def __init__(self, folder: Path, writer: Writer) -> None:
-        self._folder = folder
         self._writer = writer
-        self._known = {f"{layout.WATCHER}{layout.EVENTS}"}
+        self._streams = LocalStreams(folder)
+        self._seen = 0
         self._followed: list[_Followed] = []
         self._limit = cgroups.memory_limit()
         self._available = (0.0, 0)
@@ -143,6 +142,8 @@ class Sampler:
     def _run(self) -> None:
         try:
             self._sample_until_stopped()
+            self._discover()
+            self._streams.trim_ended()
         except Exception as error:
             self._writer.event("fault", area=Area.SAMPLING, reason=f"sampling failed: {error!r}")
 
@@ -151,6 +152,7 @@ class Sampler:
         while True:
             self._discover()
             if time.monotonic() >= cpu_due:
+                self._streams.trim_ended()
                 rest = self._for_each(_Followed.sample_cpu)
                 cpu_due = time.monotonic() + max(CPU_INTERVAL_SECONDS, rest)
             available = self._available_bytes()
@@ -160,10 +162,8 @@ class Sampler:
                 return
 
     def _discover(self) -> None:
-        for name in set(os.listdir(self._folder)) - self._known:
-            if name.endswith(layout.EVENTS):
-                self._known.add(name)
-                self._follow(name)
+        for events, pid in self._streams.discover():
+            self._follow(events, pid)
 
     def _for_each(self, sample: Callable[[_Followed], None]) -> float:
         """Returns how long to rest after this much work."""
@@ -175,13 +175,13 @@ class Sampler:
                 self._followed.remove(followed)
         return (time.thread_time() - started) / MAX_LOAD
 
-    def _follow(self, name: str) -> None:
-        if len(self._known) > MAX_PROCESSES + 1:
-            if len(self._known) == MAX_PROCESSES + 2:
-                self._writer.event("fault", area=Area.SAMPLING, reason=f"only {MAX_PROCESSES} processes were sampled")
-            return
-        with suppress(psutil.Error, ValueError):
-            self._followed.append(_Followed(self._writer, self._folder / name, int(name.partition("-")[0])))
+    def _follow(self, events: Path, pid: int) -> None:
+        self._seen += 1
+        if self._seen <= MAX_PROCESSES:
+            with suppress(psutil.Error):
+                self._followed.append(_Followed(self._writer, events, pid))
+        elif self._seen == MAX_PROCESSES + 1:
+            self._writer.event("fault", area=Area.SAMPLING, reason=f"only {MAX_PROCESSES} processes were sampled")
 
     def _available_bytes(self) -> int:
         if time.monotonic() - self._available[0] >= LONGEST_INTERVAL_SECONDS:

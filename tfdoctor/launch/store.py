@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from ..recording import layout
 from ..recording.events.process import ProcessStarted
 from ..recording.model import Manifest, UnusableInput
-from ..recording.reader import read_launch
+from ..recording.reader import read_launch, read_manifest
 
 # About a day of trying fixes, in some tens of MB.
 KEPT_RUNS = 20
@@ -97,12 +97,11 @@ def _cached_runs() -> list[Path]:
 
 
 def _in_use(folder: Path) -> bool:
-    launch = read_launch(folder)
-    manifest = launch.manifest
+    manifest = read_manifest(folder)
     if manifest.host != platform.node():
         return manifest.ended is None and time.time() - manifest.started < _FOREIGN_RUN_SECONDS
     # A script outlives a killed tfdoctor, and a daemon outlives its script.
-    starts = [start for stream in launch.streams for start in stream.all(ProcessStarted)]
+    starts = [start for stream in read_launch(folder).streams for start in stream.all(ProcessStarted)]
     return is_running(manifest) or any(_alive(start.pid, start.time) for start in starts)
 
 

@@ -28,3 +28,10 @@ EVENTS_BYTES = 3 << 20
 LOST_CELL, ERRNO_CELL, FIRST_FREE_CELL = 0, 1, 2
 
 PLACEMENT_LOG = ".placement"
+
+# Once a process has ended, the zeros at the end of its counters are replaced by this mark.
+TRIMMED = b"trimmed\n"
+# No stream is begun that could take the whole recording past either limit. This file then says so.
+RECORDING_BYTES = 512 << 20
+MAX_STREAMS = 2_000
+FULL = "full"

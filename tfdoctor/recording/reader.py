@@ -59,6 +59,9 @@ def read_launch(folder: Path, manifest: Manifest | None = None) -> Launch:
                 launch.watcher = stream
             else:
                 launch.streams.append(stream)
+        if (folder / layout.FULL).exists():
+            limits = f"{layout.RECORDING_BYTES >> 20} MiB or {layout.MAX_STREAMS:,} processes"
+            launch.watcher.gap = f"later processes were not recorded, since a recording holds at most {limits}"
     except OSError as error:
         raise UnusableInput(f"cannot read {error.filename or folder}: {error.strerror}") from None
     return launch
@@ -75,6 +78,8 @@ def _read(path: Path, limit: int) -> bytes:
 def _read_stream(folder: Path, name: str) -> Stream:
     lines = _read(folder / f"{name}{layout.EVENTS}", 2 * layout.EVENTS_BYTES).split(b"\n")
     raw = _read(folder / f"{name}{layout.COUNTERS}", layout.COUNTERS_BYTES)
+    if raw.endswith(layout.TRIMMED):
+        raw = raw.removesuffix(layout.TRIMMED).ljust(layout.COUNTERS_BYTES, b"\0")
     cells = array.array("d", raw[: len(raw) - len(raw) % layout.CELL_BYTES])
     decoder, events, damaged = LineDecoder(), [], 0
     for number, line in enumerate(lines, 1):
@@ -102,6 +107,8 @@ def _gap(stream: Stream, cells: "array.array[float]", damaged: int) -> str | Non
         return f"the recording is incomplete: {cause}"
     if cells[layout.LOST_CELL]:
         code = cells[layout.ERRNO_CELL]
+        if code == errno.EACCES:
+            return "a process was not allowed to write to the recording, as happens after a change of user"
         cause = os.strerror(int(code) if code in errno.errorcode else errno.EIO)
         return f"the recording is incomplete: {cause}"
     if unmapped and not stream.last(ProcessEnded):

@@ -8,7 +8,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import errno
-import mmap
 import os
 from _thread import RLock
 from json import dumps
@@ -19,10 +18,9 @@ from typing import Any, Callable, Collection
 
 from . import layout
 from .shares import Shares
+from .space import has_room, map_file
 from .vocabulary import Area
 
-# Bound at import, because the script may replace what the modules hold.
-_map_file = mmap.mmap
 _CREATE = os.O_CREAT | getattr(os, "O_BINARY", 0)
 _OWNER_ONLY = 0o600
 
@@ -41,14 +39,17 @@ class StreamFiles:
         name: str = "",
         on_open: Callable[[], None] | None = None,
         areas: Collection[Area] = (Area.PROCESS,),
+        parent: StreamFiles | None = None,
     ) -> None:
         self.lock = RLock()
         # The number under which each call site has been stored.
         self.call_sites: dict[object, int] = {}
+        self._folder = folder
         self._stem = os.path.join(folder, name or f"{os.getpid()}-{urandom(4).hex()}")
         self._on_open = on_open
         self._space: Any = None
-        self._header: Any = None
+        # Losses are counted here. A forked child that cannot make its own files counts them in its parent's.
+        self._header: Any = parent._header if parent else None
         self._next_cell = layout.FIRST_FREE_CELL
         self._event_bytes = Shares(layout.EVENTS_BYTES, areas)
         self._cells = Shares(layout.CELLS - layout.FIRST_FREE_CELL, areas)
@@ -70,6 +71,9 @@ class StreamFiles:
         with self.lock:
             if self._space is not None:
                 return
+            if self._is_refused():
+                self._detached = True
+                return
             failure = None
             space: Any = bytearray(layout.COUNTERS_BYTES)
             try:
@@ -78,7 +82,8 @@ class StreamFiles:
                 space = self._map()
             except (OSError, ValueError) as error:
                 failure = error
-            self._header = (ctypes.c_double * layout.FIRST_FREE_CELL).from_buffer(space)
+            if self._header is None or not isinstance(failure, PermissionError):
+                self._header = (ctypes.c_double * layout.FIRST_FREE_CELL).from_buffer(space)
             self._space = space
             if self._on_open:
                 self._on_open()
@@ -88,9 +93,9 @@ class StreamFiles:
 
     def append(self, area: Area, line: bytes) -> bool:
         """Add one event. Returns whether it was written."""
+        self.open()
         if self._detached:
             return False
-        self.open()
         if not self._event_bytes.take(area, len(line)):
             self._overflow(area)
             return False
@@ -106,9 +111,9 @@ class StreamFiles:
 
     def reserve(self, area: Area, cells: int) -> int | None:
         """The first of this many unused cells, or None if there is no room."""
+        self.open()
         if self._detached:
             return None
-        self.open()
         with self.lock:
             if not self._cells.take(area, cells):
                 self._overflow(area)
@@ -135,7 +140,8 @@ class StreamFiles:
 
     def append_to_side_file(self, suffix: str, data: bytes) -> None:
         """A side file is outside the stream's limit on size."""
-        self._write(suffix, os.O_WRONLY | os.O_APPEND, data)
+        if not self._detached:
+            self._write(suffix, os.O_WRONLY | os.O_APPEND, data)
 
     def flush(self) -> None:
         """Save the counters where the file system refused to map them."""
@@ -143,10 +149,17 @@ class StreamFiles:
             with contextlib.suppress(OSError):
                 self._write(layout.COUNTERS, os.O_WRONLY, bytes(self._space))
 
-    def _map(self) -> mmap.mmap:
+    def _is_refused(self) -> bool:
+        with contextlib.suppress(OSError):
+            if not has_room(self._folder):
+                close(open_descriptor(os.path.join(self._folder, layout.FULL), os.O_WRONLY | _CREATE, _OWNER_ONLY))
+                return True
+        return False
+
+    def _map(self) -> Any:
         descriptor = open_descriptor(self._stem + layout.COUNTERS, os.O_RDWR)
         try:
-            return _map_file(descriptor, layout.COUNTERS_BYTES)
+            return map_file(descriptor, layout.COUNTERS_BYTES)
         finally:
             close(descriptor)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from _thread import RLock, get_ident
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Callable, Iterator, TypeVar, cast
+from weakref import WeakMethod
 
 from ...recording.settings import AgentSettings
 from ...recording.stream_files import StreamFiles
@@ -49,7 +51,8 @@ class Agent:
         self._probing: set[int] = set()
         self._parents_state: list[object] = []
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._enter_child)
+            # A handler cannot be removed, and must not keep a finished watch alive.
+            os.register_at_fork(after_in_child=partial(_call_if_alive, WeakMethod(self._enter_child)))
 
     def writer_for(self, area: Area) -> Writer:
         return Writer(self.files, area)
@@ -148,8 +151,8 @@ class Agent:
     def _writer(self) -> Writer:
         return self.writer_for(Area.PROCESS)
 
-    def _new_files(self) -> StreamFiles:
-        return StreamFiles(self.settings.folder, on_open=self._record_start, areas=tuple(Area))
+    def _new_files(self, parent: StreamFiles | None = None) -> StreamFiles:
+        return StreamFiles(self.settings.folder, on_open=self._record_start, areas=tuple(Area), parent=parent)
 
     def _record_start(self) -> None:
         identity.record_start(self._writer, self.forked)
@@ -180,7 +183,7 @@ class Agent:
         # Nothing of the parent's is freed. That would close a descriptor whose number the child may have reused,
         # or end a TensorFlow context whose threads the child does not have.
         self._parents_state += [self.files, *(dict(vars(observer)) for observer in self._observers.values())]
-        self.files = self._new_files()
+        self.files = self._new_files(self.files)
         self.lock = RLock()
         self.forked = True
         for observer in self._observers.values():
@@ -192,3 +195,9 @@ class Agent:
         type(observer).__init__(observer, self)
         vars(observer).update(kept)
         observer.forked()
+
+
+def _call_if_alive(reference: WeakMethod[Callable[[], None]]) -> None:
+    method = reference()
+    if method is not None:
+        method()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import sys
 import weakref
+from itertools import repeat
+from operator import is_
 from types import FunctionType
 from typing import Any, Callable
 
@@ -169,5 +171,8 @@ def _rebind(old: object, new: object) -> None:
     """Replace a function in the modules that have imported it."""
     for module_name, module in list(sys.modules.items()):
         if module_name.startswith(_REEXPORTERS) and module is not None:
-            for names in (vars(module), vars(internals.unwrapped_module(module))):
-                names.update({name: new for name, value in list(names.items()) if value is old})
+            for owner in {id(one): one for one in (module, internals.unwrapped_module(module))}.values():
+                names = vars(owner)
+                # Thousands of modules do not have it, and this asks them without a Python loop.
+                if any(map(is_, list(names.values()), repeat(old))):
+                    names.update({name: new for name, value in list(names.items()) if value is old})

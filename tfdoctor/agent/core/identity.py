@@ -7,6 +7,7 @@ import os
 import platform
 import sys
 
+from ...recording.space import pid_namespace
 from ...recording.variables import BEHAVIOUR_VARIABLES
 from ...recording.writer import Writer
 
@@ -17,6 +18,7 @@ def record_start(writer: Writer, forked: bool) -> None:
         pid=os.getpid(),
         parent_pid=os.getppid(),
         host=platform.node(),
+        pid_namespace=pid_namespace(),
         python=sys.executable,
         python_version=platform.python_version(),
         forked=forked,

@@ -15,6 +15,7 @@ class ProcessStarted(Event, kw_only=True):
     pid: int
     parent_pid: int = 0
     host: Host = ""
+    pid_namespace: int = 0
     python: FilePath = ""
     python_version: Text = ""
     forked: bool = False
