@@ -71,7 +71,7 @@ def test_a_series_keeps_its_ends_and_is_thinned_evenly(tmp_path_factory, count):
 def write_process(folder, **identity):
     files = StreamFiles(str(folder))
     Writer(files).event("process-started", **{"host": platform.node(), "pid_namespace": pid_namespace(), **identity})
-    Writer(files).counters("steps", ("count", "unused"), unit="session run").count = 7
+    Writer(files).counters("steps", ("count",), unit="session run").count = 7
     return Path(files.path(layout.COUNTERS))
 
 

@@ -147,8 +147,8 @@ class Hooks:
         setattr(owner, name, replacement)
         self._found[area, point], self._made[hook] = True, wrap
         exported = owner is module and isinstance(original, FunctionType)
-        if exported and self._imports.is_loaded(module.__name__.partition(".")[0]):
-            _rebind(original, hook)
+        is_loaded = self._imports.is_loaded(module.__name__.partition(".")[0])
+        lacking = _rebind(original, hook, set()) if exported and is_loaded else set()
 
         def displaced(_: object) -> None:
             if not self._removed:
@@ -162,17 +162,20 @@ class Hooks:
             if getattr(current, "fset", current) is alive():
                 setattr(owner, name, original)
                 if exported:
-                    _rebind(current, original)
+                    _rebind(current, original, lacking)
 
         self._undo.append(undo)
 
 
-def _rebind(old: object, new: object) -> None:
-    """Replace a function in the modules that have imported it."""
-    for module_name, module in list(sys.modules.items()):
-        if module_name.startswith(_REEXPORTERS) and module is not None:
-            for owner in {id(one): one for one in (module, internals.unwrapped_module(module))}.values():
-                names = vars(owner)
-                # Thousands of modules do not have it, and this asks them without a Python loop.
-                if any(map(is_, list(names.values()), repeat(old))):
-                    names.update({name: new for name, value in list(names.items()) if value is old})
+def _rebind(old: object, new: object, skipped: set[str]) -> set[str]:
+    """Replace a function in the modules that have imported it. Returns the names of the others."""
+    lacking = {name for name in list(sys.modules) if name.startswith(_REEXPORTERS)} - skipped
+    for module_name in list(lacking):
+        module = sys.modules.get(module_name)
+        for owner in {id(one): one for one in (module, internals.unwrapped_module(module))}.values() if module else ():
+            names = vars(owner)
+            # Thousands of modules do not have it, and this asks them without a Python loop.
+            if any(map(is_, list(names.values()), repeat(old))):
+                names.update({name: new for name, value in list(names.items()) if value is old})
+                lacking.discard(module_name)
+    return lacking
