@@ -22,6 +22,8 @@ INDEX, RECORDINGS = "ticket.json", "recordings.json"
 MAX_ZIP_BYTES = 25 << 20
 MAX_RECORDINGS_BYTES = 64 << 20
 _MAX_INDEX_BYTES = 1 << 20
+# Tiny objects take thirty times their size in memory. Real recordings of the largest size have half as many as these.
+MAX_CONTAINERS, MAX_VALUES = 2_500_000, 10_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, msgspec.MsgspecError, ValueError, RuntimeError, OSError)
 
 
@@ -80,6 +82,8 @@ def read_ticket(path: Path) -> list[Launch]:
             launches = unpack(_member(archive, RECORDINGS, MAX_RECORDINGS_BYTES, path), path)
     except PermissionError:
         raise UnusableInput(f"cannot read {path}: permission denied") from None
+    except MemoryError:
+        raise UnusableInput(f"there is not enough memory to open {path}") from None
     except _DAMAGE as error:
         raise UnusableInput(f"{path} is damaged, or is neither a ticket nor a recording's folder: {error}") from None
     if not launches:
@@ -97,7 +101,10 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int, path: Path) -> Any:
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise UnusableInput(f"{path} is refused: it is packed by a method other than deflate")
     with archive.open(entry) as file:
-        return json.loads(file.read(limit))
+        data = file.read(limit)
+    if data.count(b"{") + data.count(b"[") > MAX_CONTAINERS or data.count(b",") > MAX_VALUES:
+        raise UnusableInput(f"{path} is refused: its {name} holds more items than any ticket does")
+    return json.loads(data)
 
 
 def _check_index(index: Any, path: Path) -> None:
