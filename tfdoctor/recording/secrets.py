@@ -7,8 +7,9 @@ import re
 
 # A pattern for part of the name of a variable or option that holds a secret, to be matched in any case.
 SECRET_NAME = (
-    r"token(?!iz|s|_id|_type)|secret|passw(?:or)?d|passphrase|[_-]pass\b|[_-]pwd\b|credential|cookie|signature(?<!_signature)"
-    r"|auth(?!or(?!iz))|(?:api|access|private|account|license|[_-])[_-]?key\b|\bkey(?==)|\bsig(?==)"
+    r"token(?!iz|s|_id|_type)|secret|passw(?:or)?d|passphrase|[_-](?:pass|pwd?)(?:[_-]?\d+)?\b|credential|cookie"
+    r"|signature(?<!_signature)|auth(?!or(?!iz))|(?:api|access|private|account|license|signing|ssh)[_-]?key(?![a-z])"
+    r"|[_-]key(?:[_-]?\d+)?\b|(?<=\w)[_-]key[_-](?!dim|size|col|len|name|field|type|val|point|pad)|\b(?:key|sig|pwd)(?==)"
 )
 # A shorter value, such as "1" or "true", also stands in ordinary text, and masking it would spoil that.
 MIN_SECRET_LENGTH = 6

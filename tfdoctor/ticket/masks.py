@@ -8,20 +8,11 @@ from ..recording.secrets import MIN_SECRET_LENGTH, SECRET_NAME
 
 SECRET = "<secret>"
 # These identify nobody, and masking them would make the report hard to read.
-_COMMON_NAMES = {
-    "root",
-    "user",
-    "admin",
-    "localhost",
-    "tensorflow",
-    "keras",
-    "python",
-    "gpu",
-    "cpu",
-    "cuda",
-    "lib",
-    "bin",
-}
+_COMMON_NAMES = frozenset((
+    "root", "user", "admin", "localhost", "guest", "dev", "test", "app", "runner", "worker", "node", "server",
+    "tensorflow", "keras", "python", "conda", "jupyter", "docker", "lib", "bin", "data", "model", "train",
+    "gpu", "cpu", "cuda", "nvidia", "jetson", "intel", "linux", "ubuntu", "debian", "centos", "fedora", "rocky",
+))  # fmt: skip
 # A shorter name is masked only as a word of its own.
 _DISTINCTIVE_LENGTH = 6
 
@@ -34,6 +25,9 @@ _SECRETS = [
     re.compile(pattern)
     for pattern in (
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))",
+        r"""(?i)authorization['"]?\]? ?[:=,] ?f?['"]?(?:[a-z-]+ )?(?P<secret>[^\s'"]+)""",
+        # In a connection string, a value ends only at the semicolon.
+        r"""(?i); ?(?:pwd|password|\w*key)=(?P<secret>\{[^}\n]*\}|[^;'"\n]+)""",
         r"(?i)\b(?:Bearer|Basic) (?P<secret>[\w.~+/=-]{8,})",
         rf"""(?i){_NAME}(?:['"],|: ?[\w\[\]| ]{{1,30}}=) ?(?P<secret>{_LITERAL})""",
         rf"""(?i){_NAME}['"]?\]?\s{{0,4}}(?:=(?!=)|:(?![:\d]))\s{{0,4}}{_VALUE}""",
@@ -44,8 +38,13 @@ _SECRETS = [
 ]
 _URL_CREDENTIALS = re.compile(r"(?<=://)(?P<secret>[^\s'\"@]{1,300}:[^\s'\"]{0,300}|[^\s/'\"]{1,300})(?=@[\w\[])")
 _UUID = re.compile(r"\b(GPU|MIG)-(?:GPU-)?[0-9a-fA-F]{4,}[0-9a-fA-F-]*")
+_HOST_NAME = r"[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 _ADDRESS = re.compile(
-    r"\b(?!127\.)\d{1,3}(?:\.\d{1,3}){3}(?=:\d)|\b[\w-]{1,63}(?:\.[\w-]{1,63}){2,8}(?=:\d{4,5}\b)(?<!\.py)(?<!\.cc)(?<![\d.]{6})"
+    r"\b(?!127\.)\d{1,3}(?:\.\d{1,3}){3}(?=:\d)"
+    r"|(?<![\w:])(?=[\da-fA-F:]*\d)(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){7}|[\da-fA-F]{4}(?::[\da-fA-F]{1,4}){0,5}::[\da-fA-F:]*)(?![\w:])"
+    # A source file with a line number looks much the same.
+    rf"|(?<![\w.-]){_HOST_NAME}(?<=[A-Za-z]{{2}})(?=:\d{{2,5}}\b)(?<!\.py)(?<!\.cc)(?<!\.cpp)(?<!\.pyx)(?<!\.ipynb)"
+    rf"|(?:(?<=://)|(?<=>@))(?!(?:www\.)?(?:tensorflow\.org|keras\.io|github\.com|numpy\.org|127\.[\d.]+)(?![\w.-])){_HOST_NAME}"
 )
 
 

@@ -12,6 +12,7 @@ class Content(Enum):
     TEXT = auto()
     PATH = auto()
     MESSAGE = auto()
+    ERROR = auto()
     SOURCE = auto()
     VALUE = auto()
     HOST = auto()
@@ -23,8 +24,10 @@ Word = Annotated[str, Content.WORD]
 # A name or other free text, and the path of a file or folder. Both are masked.
 Text = Annotated[str, Content.TEXT]
 FilePath = Annotated[str, Content.PATH]
-# The text of an error. The source lines and arrays that it quotes are cut out, and the rest is masked.
+# What tfdoctor, a driver or an import says. The source lines and arrays in it are cut out, and the rest is masked.
 Message = Annotated[str, Content.MESSAGE]
+# The text of an error in the user's program. Only the library's words, shapes and ranges are kept, and masked.
+ErrorText = Annotated[str, Content.ERROR]
 # The user's code. It is dropped, unless it is a line that a finding blames.
 Source = Annotated[str, Content.SOURCE]
 # The user's data. It is dropped, unless the event's `values_are_private` is false.

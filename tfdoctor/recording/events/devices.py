@@ -61,7 +61,7 @@ class GpuSeries(Event, kw_only=True):
 
 class Card(Struct, kw_only=True):
     index: int
-    name: Text | None = None
+    name: Word | None = None
     uuid: Text | None = None
     pci_bus_id: Text | None = None
     capability: Text | None = None
@@ -83,11 +83,11 @@ class Driver(Event, kw_only=True):
 class Machine(Event, kw_only=True):
     system: Word = ""
     release: Text = ""
-    distribution: Text | None = None
+    distribution: Word | None = None
     architecture: Word = ""
     container: bool = False
     wsl: bool = False
-    cpu_name: Text | None = None
+    cpu_name: Word | None = None
     cpu_count: int | None = None
     cpu_features: list[Text] | None = None
     memory_bytes: int | None = None
@@ -123,7 +123,7 @@ class CudaLibrary(Event, kw_only=True):
 
 class TensorflowDevice(Struct, kw_only=True):
     device: Word
-    name: Text | None = None
+    name: Word | None = None
     capability: Text | None = None
     pci_bus_id: Text | None = None
     limit_bytes: int | None = None

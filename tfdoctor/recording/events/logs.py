@@ -4,13 +4,13 @@ from msgspec import Struct
 
 from ..vocabulary import LogLevel
 from .base import Event, Stack
-from .content import Message, Text, Word
+from .content import ErrorText, Text, Word
 
 
 class LogMessage(Event, kw_only=True):
     """Messages of a log that begin alike. The text is that of the first."""
 
-    text: Message
+    text: ErrorText
     count: int = 1
     line: int | None = None
     level: LogLevel = LogLevel.NONE

@@ -13,7 +13,8 @@ Attributes = dict[Word, list[Word]]
 class PlacedOps(Struct, kw_only=True):
     """Nodes of one graph that are alike in all these fields."""
 
-    op_type: Word
+    # For a compiled function it is "XLA(name)".
+    op_type: Text
     device: Word
     count: int = 1
     requested: Word | None = None

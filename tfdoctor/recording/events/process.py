@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ..vocabulary import Milestone, StepUnit
 from .base import Event, Stack
-from .content import FilePath, Host, Message, Text, Word
+from .content import ErrorText, FilePath, Host, Message, Text, Word
 
 
 class ProcessStarted(Event, kw_only=True):
@@ -44,7 +44,7 @@ class ProcessEnded(Event, kw_only=True):
 
 class UncaughtError(Event, kw_only=True):
     error: Message
-    message: Message = ""
+    message: ErrorText = ""
     stack: Stack = ()
     # It came out of `import tensorflow`, or out of the loading of a Keras model.
     in_import: bool = False
@@ -142,7 +142,7 @@ class LateSetting(Event, kw_only=True):
     read_stack: Stack = ()
     variable: Text | None = None
     # TensorFlow's refusal, if it did not fail silently.
-    error: Message | None = None
+    error: ErrorText | None = None
     # Programs started afterwards, which may be what a variable was for.
     later_programs: int = 0
 
@@ -164,7 +164,7 @@ class OpFailure(Event, kw_only=True):
     """An error of TensorFlow's that reached the script's code, or a failed allocation that anything caught."""
 
     error: Message
-    message: Message
+    message: ErrorText
     stack: Stack = ()
     op_type: Word | None = None
     op_stack: Stack = ()
