@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import zipfile
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 MAX_CONFIG_BYTES = 64 << 20
+# A smaller variable gets its value, since some layers read theirs as they are built.
+_MIN_EMPTY_ELEMENTS = 1 << 16
 # Built-in layers that run stored code or open files.
 _UNSAFE_LAYERS = ("Lambda", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer", "TFOpLambda", "SlicingOpLambda")
 _MODELS = ("Sequential", "Functional", "Model")
@@ -24,7 +27,8 @@ def keras_graph(path: Path, tensorflow: Any, problems: list[str]) -> Any:
         raise ValueError("its model is a custom class, whose code is not in the file; export it as a SavedModel")
     try:
         safe = _vetted_model(config, keras, problems)
-        model = keras.utils.deserialize_keras_object(safe, safe_mode=True)
+        with tensorflow.variable_creator_scope(partial(_without_value, tensorflow)):
+            model = keras.utils.deserialize_keras_object(safe, safe_mode=True)
         specs = tensorflow.nest.map_structure(
             lambda tensor: tensorflow.TensorSpec(tensor.shape, tensor.dtype), model.inputs
         )
@@ -33,6 +37,17 @@ def keras_graph(path: Path, tensorflow: Any, problems: list[str]) -> Any:
     except Exception as error:
         cause = problems[0] if problems else str(error).strip().splitlines()[0][:200]
         raise ValueError(f"its model cannot be rebuilt here ({cause}); export it as a SavedModel") from None
+
+
+def _without_value(tensorflow: Any, make: Any, **arguments: Any) -> Any:
+    """Make a large variable that has a shape and a dtype, but no memory."""
+    initial = arguments.get("initial_value")
+    if callable(initial):
+        value = tensorflow.function(lambda: initial(), autograph=False).get_concrete_function().structured_outputs
+        if (value.shape.num_elements() or 0) >= _MIN_EMPTY_ELEMENTS:
+            variables = import_module("tensorflow.python.ops.resource_variable_ops")
+            return variables.UninitializedVariable(shape=value.shape, dtype=value.dtype, name=arguments.get("name"))
+    return make(**arguments)
 
 
 def _read_config(path: Path) -> dict[str, Any]:
