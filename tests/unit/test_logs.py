@@ -1,7 +1,12 @@
 """`tfdoctor logs`, on logs in the forms in which people bring them."""
 
+import bz2
+import csv
 import gzip
 import html
+import io
+import json
+import lzma
 import textwrap
 
 import pytest
@@ -32,7 +37,37 @@ def rewrapped(text):
     return textwrap.fill(" ".join(text.split()), 70, break_long_words=False, break_on_hyphens=False)
 
 
+def records(text, key):
+    return [{"timestamp": 1_800_000_000 + number, key: line} for number, line in enumerate(text.splitlines())]
+
+
+def as_csv(text, delimiter=","):
+    file = io.StringIO()
+    writer = csv.DictWriter(file, ["timestamp", "message"], delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows(records(text, "message"))
+    return file.getvalue()
+
+
+def as_notebook(text):
+    output = {"output_type": "stream", "name": "stderr", "text": text.splitlines(keepends=True)}
+    cell = {"cell_type": "code", "source": ["print('Segmentation fault')"], "outputs": [output]}
+    return json.dumps({"cells": [cell], "nbformat": 4}, indent=1)
+
+
 FORMS = {
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
+    "gzip without its end": lambda text: gzip.compress(text.encode())[:-8],
+    "notebook": as_notebook,
+    "Docker": lambda text: "".join(
+        json.dumps({"log": line, "stream": "stderr"}) + "\n" for line in text.splitlines(True)
+    ),
+    "CloudWatch": lambda text: json.dumps({"events": records(text, "message"), "nextToken": "f/1"}, indent=4),
+    "Google Cloud, latest first": lambda text: json.dumps(records(text, "textPayload")[::-1]),
+    "CSV": as_csv,
+    "CSV from a spreadsheet": lambda text: as_csv(text, ";").encode("utf-8-sig"),
+    "JSON among plain lines": lambda text: '{"loss": 0.3}\n' + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
@@ -117,6 +152,28 @@ def test_other_logs(text, rules):
     assert judge_log(text).alarms == rules
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "W0000 00:00:01.0 7 op_kernel.cc:1841] OP_REQUIRES failed: OUT_OF_RANGE: Read less bytes than requested",
+        "F0000 00:00:01.0 7 mlir_graph_optimization_pass.cc:9] MLIR verification has gone wrong",
+        "E0000 00:00:01.0 7 bridge.cc:9] MLIR lowering has gone wrong",
+        "ValueError: step 10: NaN loss",
+        "ValueError: that argument is deprecated",
+    ],
+)
+def test_a_failure_is_not_harmless_for_holding_a_harmless_phrase(line):
+    assert [row["verdict"] for row in judge_log(line).rows("log_messages")] == ["unknown"]
+
+
+def test_a_packed_log_that_is_cut_short_is_read_and_says_so():
+    packed = gzip.compress(sample("out-of-memory").encode())
+    answer = judge_log(packed[: len(packed) // 2])
+    assert answer.alarms == ["gpu-out-of-memory"] and "cut short" in answer.report["advice"][0]["text"]
+    with pytest.raises(UnusableInput, match="zstd -dc"):
+        judge_log(b"\x28\xb5\x2f\xfd" + bytes(50))
+
+
 def test_what_is_not_known_is_listed_and_folded():
     text = (
         "".join(f"E0000 00:00:01.{n} 7 novel.cc:5] step {n} went \x1b[1modd\n" for n in range(900)) + "KeyError: 'x'\n"
@@ -137,7 +194,7 @@ def test_bad_input(tmp_path):
     assert_refused(tfdoctor("logs", "-", input="\n"), "is empty")
     log = write(tmp_path / "a.log", "kept")
     assert_refused(tfdoctor("logs", log, "-o", log), "the log itself")
-    log.write_bytes(gzip.compress(b"x" * 999)[:20])
+    log.write_bytes(gzip.compress(b"x" * 999)[:11])
     assert_refused(tfdoctor("logs", log), "cannot read")
 
 

@@ -1,7 +1,8 @@
-"""The recommendations that end the report of each form of `tfdoctor threads`."""
+"""What ends a report: the recommendations of each form of `tfdoctor threads`, and a word on a log that was cut."""
 
 from collections.abc import Iterator
 
+from ..recording.events.logs import LogRead
 from ..recording.events.threads import CpuLimits, LiveProcess, Pool, Trial
 from ..recording.model import Recording
 from ..recording.variables import INTER_VARIABLE, INTRA_VARIABLE
@@ -27,6 +28,8 @@ def data_limit_lines(cores: int) -> list[str]:
 
 
 def closing_advice(recording: Recording) -> Iterator[Advice]:
+    if any(log.is_cut for log in recording.watched(LogRead)):
+        yield Advice("The file is cut short or damaged, so only its start was read. A failure is often at the end.")
     if found := recording.probed(Subject.TUNE):
         yield from _after_tuning(found.all(Trial))
     elif (found := recording.probed(Subject.PID)) and (live := found.last(LiveProcess)):

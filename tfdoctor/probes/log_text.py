@@ -1,17 +1,16 @@
 """Turns a log as people bring it into plain text, a piece at a time."""
 
 import codecs
-import gzip
 import html
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import charset_normalizer
 
 from ..recording.model import UnusableInput
+from .log_files import LogFile
+from .log_records import unwrapped
 
 PIECE_BYTES = 1 << 20
 # Shells and editors save logs in these. One stray byte must not turn a whole UTF-8 log into some code page.
@@ -35,13 +34,10 @@ _SAMPLED_LINES = 400
 _PREFIXED_SHARE = 0.8
 
 
-def pieces(file: BinaryIO, name: str) -> Iterator[str]:
+def pieces(file: LogFile) -> Iterator[str]:
     """Whole lines, without colour codes, quoting or prefixes."""
     prefix: re.Pattern[str] | None = None
-    for number, text in enumerate(_decoded(file)):
-        if number == 0:
-            _require_text(text, name)
-            text = text.removeprefix("\ufeff")
+    for number, text in enumerate(unwrapped(_decoded(file), file.name)):
         for escape, pattern in _ESCAPES.items():
             if escape in text:
                 text = pattern.sub("", text)
@@ -72,16 +68,14 @@ def _find_prefix(lines: list[str]) -> re.Pattern[str] | None:
     return re.compile(r"\n(?: ?>)+ ?") if any(line.startswith(">") for line in lines) else None
 
 
-def _decoded(file: BinaryIO) -> Iterator[str]:
-    peekable = io.BufferedReader(file, PIECE_BYTES)  # type: ignore[type-var]
-    reader = gzip.GzipFile(fileobj=peekable) if peekable.peek(2)[:2] == b"\x1f\x8b" else peekable
-    data = reader.read(PIECE_BYTES)
+def _decoded(file: LogFile) -> Iterator[str]:
+    data = file.read(PIECE_BYTES)
     match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
     decoder = codecs.getincrementaldecoder(match.encoding if match else "utf_8")("replace")
-    rest = ""
+    text = decoder.decode(data).removeprefix("\ufeff")
+    _require_text(text, file.name)
     while data:
-        text = rest + decoder.decode(data)
-        data = reader.read(PIECE_BYTES)
+        data = file.read(PIECE_BYTES)
         cut = (text.rfind("\n") + 1 or text.rfind(" ") + 1 or len(text)) if data else len(text)
         yield text[:cut].replace("\r\n", "\n").replace("\r", "\n")
-        rest = text[cut:]
+        text = text[cut:] + decoder.decode(data)

@@ -5,7 +5,6 @@ space, and a message runs from its header to the next header.
 """
 
 import re
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -14,6 +13,7 @@ from ..recording.events.base import Event
 from ..recording.events.logs import LoggedOp, LogMessage, LogRead
 from ..recording.model import UnusableInput
 from ..recording.vocabulary import LogLevel
+from .log_files import LogFile
 from .log_text import pieces
 from .tracebacks import user_frames
 
@@ -53,15 +53,12 @@ _IMPORT = re.compile(r"tensorflow[\\/]__init__\.py\", line \d+, in <module>")
 
 def read_log(file: BinaryIO, name: str, phrases: Sequence[str]) -> list[Event]:
     """`phrases` are sought anywhere, in messages or out of them."""
-    counter = _MessageCounter(phrases)
-    try:
-        for piece in pieces(file, name):
-            counter.add(piece)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UnusableInput(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+    counter, log = _MessageCounter(phrases), LogFile(file, name)
+    for piece in pieces(log):
+        counter.add(piece)
     if counter.is_empty:
         raise UnusableInput(f"{name} is empty; TensorFlow logs to stderr, so save that too: 2>&1")
-    return counter.finish(name)
+    return counter.finish(log)
 
 
 class _Placements:
@@ -111,13 +108,16 @@ class _MessageCounter:
             self._start = min(end, _BEHIND)
             self._text = self._text[end - self._start :]
 
-    def finish(self, name: str) -> list[Event]:
+    def finish(self, log: LogFile) -> list[Event]:
         self._scan(len(self._text))
         graphs = self._headed if self._headed.counts else self._bare
         counts = {**dict.fromkeys(self._eager.counts, 1), **graphs.counts}
         ops = [LoggedOp(*key, count, key in graphs.between | self._eager.between) for key, count in counts.items()]
         lines = self._first_line + len(self._original.splitlines()) - 1
-        return [LogRead(name=name, lines=lines, ops=ops, dropped=self._dropped), *self._messages.values()]
+        return [
+            LogRead(name=log.name, lines=lines, ops=ops, dropped=self._dropped, is_cut=log.is_cut),
+            *self._messages.values(),
+        ]
 
     def _scan(self, end: int) -> None:
         text, start = self._text, self._start

@@ -10,6 +10,7 @@ from importlib.resources import files
 
 from ..diagnosis.knowledge import allocation_errors
 from ..diagnosis.knowledge.messages import identify
+from ..recording.vocabulary import LogLevel
 
 VALUE, VALUES = "<value>", "[<values>]"
 # A number is a shape or a count if one of `_ABOUT_SHAPES` stands this many characters before it, or just after it.
@@ -84,8 +85,8 @@ def without_values(original: str) -> str:
         position = end
     kept = re.sub(rf"{VALUE}(?:[ ,]+{VALUE})+", VALUE, "".join(parts) + text[position:])
     # A ticket's report is made from this text, and must come to the same findings.
-    known = identify(original)
-    if known and identify(kept) != known:
+    known = identify(original, level=LogLevel.NONE)
+    if known and identify(kept, level=LogLevel.NONE) != known:
         return f"({next(phrase for phrase in known.phrases if phrase in original)}) {kept}"
     return kept
 

@@ -12,7 +12,9 @@ _LIBRARY = re.compile(r"(?:load dynamic|dlopen) library '([^']+)'")
 
 
 def identified(recording: Recording) -> list[tuple[LogMessage, Known | None]]:
-    return [(message, identify(message.text, message.source)) for message in recording.watched(LogMessage)]
+    return [
+        (message, identify(message.text, message.source, message.level)) for message in recording.watched(LogMessage)
+    ]
 
 
 def sessions_per_process(recording: Recording) -> int:

@@ -53,7 +53,7 @@ def symptoms(recording: Recording) -> list[Symptom]:
         Symptom(one.error, identify(one.error), in_import=True) for one in recording.watched(Imported) if one.error
     ]
     for message in recording.watched(LogMessage):
-        known = identify(message.text, message.source)
+        known = identify(message.text, message.source, message.level)
         fatal = message.level in (LogLevel.EXCEPTION, LogLevel.FATAL) or (
             known is not None and known.rule == "process-killed"
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...recording.vocabulary import LogLevel
 from . import allocation_errors
 from .gpu_causes import CURES
 
@@ -12,6 +13,8 @@ class Known:
     # A message is this one if it holds one of the phrases, or comes from one of the source files.
     phrases: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    # Short phrases could stand in any message, so each counts only in one from this source file.
+    tied: tuple[tuple[str, str], ...] = ()
     # None if it is harmless.
     rule: str | None = None
     cause: str = ""
@@ -36,8 +39,14 @@ def _no_gpu(cause: str, meaning: str, *phrases: str) -> Known:
     return _matters(_GPU, cause, meaning, CURES[cause], *phrases)
 
 
-def _harmless(meaning: str, *phrases: str, sources: tuple[str, ...] = (), part_of: str | None = None) -> Known:
-    return Known(meaning, phrases, sources, part_of=part_of)
+def _harmless(
+    meaning: str,
+    *phrases: str,
+    sources: tuple[str, ...] = (),
+    tied: tuple[tuple[str, str], ...] = (),
+    part_of: str | None = None,
+) -> Known:
+    return Known(meaning, phrases, sources, tied, part_of=part_of)
 
 
 MATTERS = (
@@ -182,7 +191,7 @@ LIBRARY_MISSING = _harmless(
 HARMLESS = (
     FEATURES,
     DEVICE_MADE,
-    _harmless("TensorRT is optional", "TensorRT", "libnvinfer"),
+    _harmless("TensorRT is optional", "Could not find TensorRT", "dlopen some TensorRT", "libnvinfer"),
     LIBRARY_MISSING,
     _harmless("a note about logging itself", "before absl::InitializeLog"),
     _harmless(
@@ -190,20 +199,22 @@ HARMLESS = (
         "call to cuInit", "Could not find cuda drivers", "Ignore above cudart dlerror", sources=("cuda_diagnostics",),
         part_of=_GPU,
     ),
-    _harmless("no real error: a plug-in is registered twice", "Unable to register cu", "already registered"),
+    _harmless("no real error: a plug-in is registered twice", "Unable to register cu", "placer already registered"),
     _harmless("oneDNN is on, so sums may round differently", "oneDNN custom operations are on"),
     _harmless("a library was found", "uccessfully opened", "Loaded cuDNN version"),
     _harmless("the machine gives no NUMA layout, so node 0 is assumed", "NUMA node", "NUMA support"),
-    _harmless("the end of a dataset", "End of sequence", "OUT_OF_RANGE"),
+    _harmless("the end of a dataset", "End of sequence"),
     _harmless("where an op was placed", "Executing op ", "Device mapping:", sources=("placer", "simple_placer")),
     _harmless(
         "a description of the machine",
-        "Found device", "DMA: ", "Adding visible gpu", "Device interconnect", "CPU Frequency", "StreamExecutor device",
-        "Falling back to default granularity", "0: Y", "0: N", "1: Y", "1: N",
+        "Adding visible gpu", "Device interconnect", "CPU Frequency", "StreamExecutor device",
+        "Falling back to default granularity",
+        tied=tuple(("gpu_device", phrase) for phrase in ("Found device", "DMA: ", ": Y", ": N")),
     ),
     _harmless(
         "a note about the compiler",
-        "MLIR", "XLA service", "Compiled cluster using XLA", "Not creating XLA devices", "TensorFloat-32",
+        "XLA service", "Compiled cluster using XLA", "Not creating XLA devices", "TensorFloat-32",
+        tied=(("mlir_graph_optimization_pass", "MLIR"), ("dump_mlir_util", "MLIR")),
     ),
     _harmless("a buffer is filling", "Filling up shuffle buffer", "Shuffle buffer filled"),
     _harmless("a large array was allocated on the host", "exceeds 10% of"),
@@ -218,16 +229,23 @@ _RECOVERED = _harmless("a faster algorithm did not fit, and a slower one is used
 _SOUGHT = {phrase: known for known in MATTERS for phrase in known.phrases}
 
 
-def identify(text: str, source: str = "") -> Known | None:
+def identify(text: str, source: str = "", level: LogLevel = LogLevel.EXCEPTION) -> Known | None:
     """By the phrase that comes first, since in a log the text may run on into the program's own output."""
-    if _RECOVERED.phrases[0] in text:
+    # What ended the program is never harmless, whatever it says.
+    harmless = () if level in (LogLevel.EXCEPTION, LogLevel.FATAL) else HARMLESS
+    if harmless and _RECOVERED.phrases[0] in text:
         return _RECOVERED
     places = {
         known: min(found)
-        for known in (*MATTERS, *HARMLESS)
+        for known in (*MATTERS, *harmless)
         if (found := [text.index(phrase) for phrase in known.phrases if phrase in text and source not in _SOUGHT])
     }
-    by_source = (known for known in HARMLESS if source.partition(".")[0] in known.sources)
+    file = source.partition(".")[0]
+    by_source = (
+        known
+        for known in harmless
+        if file in known.sources or any(file == own and phrase in text for own, phrase in known.tied)
+    )
     known = _SOUGHT.get(source) or min(places, key=places.__getitem__, default=None) or next(by_source, None)
     on_host = known and known.rule == "gpu-out-of-memory" and allocation_errors.ON_THE_HOST.search(text)
     return None if on_host else known

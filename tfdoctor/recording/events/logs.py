@@ -33,3 +33,5 @@ class LogRead(Event, kw_only=True):
     ops: list[LoggedOp] = []
     # Messages of too many kinds to keep.
     dropped: int = 0
+    # It was packed, and only its start could be unpacked.
+    is_cut: bool = False
