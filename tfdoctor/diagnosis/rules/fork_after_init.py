@@ -14,7 +14,11 @@ work, until the data grows.
 
 Start workers with the `spawn` method, or fork before TensorFlow's first op or session:
 
-    multiprocessing.get_context("spawn").Pool(4)
+    if __name__ == "__main__":
+        multiprocessing.get_context("spawn").Pool(4)
+
+A spawned child imports the script anew. Without that guard it starts workers of its own, and the pool
+hangs. It inherits no variables, so it must build or load its own model.
 
 Importing TensorFlow before the fork is fine. So is a child that never uses it, or that goes on to
 run another program, as with `subprocess`.
@@ -28,7 +32,12 @@ def check(recording: Recording) -> Iterator[Finding]:
         yield Finding(
             "warning",
             "a child forked after TensorFlow had started goes on to use it, and can hang",
-            fix='start the child with multiprocessing.get_context("spawn"), or fork before TensorFlow first runs',
+            fix="start the child with spawn; it imports the script anew, so put all but the imports and definitions "
+            "under the guard, and let the child build or load its own model",
+            snippet=[
+                'if __name__ == "__main__":',
+                '    context = multiprocessing.get_context("spawn")',
+            ],
             stack=use.fork_stack,
             related=[
                 *(Related(line, "started the runtime in the parent") for line in use.started_stack[:1]),
