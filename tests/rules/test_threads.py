@@ -4,12 +4,11 @@ import os
 import signal
 import subprocess
 
-import pytest
-
 from tfdoctor.recording.events.threads import CpuUse
 from tfdoctor.recording.model import Stream
 from tfdoctor.recording.reader import read_launch
 
+from ..cures.applying import exported
 from ..support.harness import TFDOCTOR, V1, V2, diagnose, wait_for, write
 from ..support.synthetic import judge_launches
 
@@ -53,8 +52,7 @@ def as_on_an_idle_machine(folder):
     return judge_launches(launch)
 
 
-@pytest.mark.parametrize(("blas_threads", "status"), [("2", "found"), ("1", "passed")])
-def test_blas_ignores_tensorflows_limit(tmp_path, blas_threads, status):
+def test_blas_ignores_tensorflows_limit_until_the_cure_is_applied(tmp_path):
     script = write(
         tmp_path / "blas.py",
         V2,
@@ -66,12 +64,15 @@ def test_blas_ignores_tensorflows_limit(tmp_path, blas_threads, status):
             x @ x
         """,
     )
-    run = diagnose(script, env={"TF_NUM_INTRAOP_THREADS": "1", "OPENBLAS_NUM_THREADS": blas_threads})
-    answer = as_on_an_idle_machine(run.recording)
-    assert answer.status("threads-outside-limit") == status
-    cores = {row["threads"].split(":")[0]: row["average_cores"] for row in answer.rows("cpu_time")}
-    assert cores["intra-op pool"] < 0.1 < cores["main thread"]
-    assert (cores["the rest"] > 0.25) == (status == "found")
+    env = {"TF_NUM_INTRAOP_THREADS": "1", "OPENBLAS_NUM_THREADS": "2"}
+    sick = as_on_an_idle_machine(diagnose(script, env=env).recording)
+    cure = exported(sick.finding("threads-outside-limit")["fix"])
+    cured = as_on_an_idle_machine(diagnose(script, env=env | cure).recording)
+    assert cured.status("threads-outside-limit") == "passed"
+    for answer in (sick, cured):
+        cores = {row["threads"].split(":")[0]: row["average_cores"] for row in answer.rows("cpu_time")}
+        assert cores["intra-op pool"] < 0.1 < cores["main thread"]
+        assert (cores["the rest"] > 0.25) == (answer is sick)
 
 
 def test_a_child_that_hangs_is_diagnosed_after_ctrl_c(tmp_path, python):
