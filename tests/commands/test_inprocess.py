@@ -5,7 +5,7 @@ import json
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from ..support.harness import NEWEST, V2, ask, execute, write
+from ..support.harness import NEWEST, V1, V2, ask, execute, write
 
 HOOKS_LEFT = """
 import gc, types
@@ -85,3 +85,26 @@ def test_watching_a_part_of_a_program(tmp_path, before):
     done = execute([NEWEST, script, tmp_path / "recording"])
     assert done.stdout == "[]\n" and "warning[retracing]" in done.stderr, done.stderr
     assert ask("report", tmp_path / "recording").rows("thread_pools", pool="intra-op", basis="measured")
+
+
+def test_a_finished_watch_leaves_no_descriptor(forks, tmp_path):
+    code = """
+        import os, tfdoctor
+        for _ in range(4):
+            with tfdoctor.watch():
+                tf.ones([2]) + 1
+            print(len(os.listdir("/proc/self/fd")))
+    """
+    done = forks(watched=False).execute(write(tmp_path / "job.py", V2, code))
+    assert len(set(done.stdout.split())) == 1, done.stderr
+
+
+def test_a_session_that_was_opened_before_the_watch_is_judged_by_its_config(forks, tmp_path):
+    code = """
+        import tfdoctor
+        sessions = [tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=size)) for size in (5, 1)]
+        with tfdoctor.watch() as watch:
+            pass
+        print(*[finding["rule"] for finding in watch.report().findings])
+    """
+    assert "threads-ignored" in forks(watched=False).execute(write(tmp_path / "job.py", V1, code)).stdout

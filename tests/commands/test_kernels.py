@@ -68,13 +68,18 @@ def test_a_keras_file_that_names_foreign_code_does_not_import_it(models, tmp_pat
 
 
 def test_a_keras_files_weights_are_never_allocated(tmp_path):
-    layer = {"module": "keras.layers", "class_name": "Embedding", "config": {"input_dim": 1 << 30, "output_dim": 4096}}
+    layer = {
+        "module": "keras.layers",
+        "class_name": "Embedding",
+        "config": {"name": "table", "input_dim": 1 << 30, "output_dim": 4096},
+    }
     start = {
         "module": "keras.layers",
         "class_name": "InputLayer",
         "config": {"batch_shape": [None, 3], "dtype": "int32"},
     }
     model = {"module": "keras", "class_name": "Sequential", "config": {"name": "huge", "layers": [start, layer]}}
+    model["build_config"] = {"input_shape": [None, 3]}
     with zipfile.ZipFile(tmp_path / "huge.keras", "w") as archive:
         archive.writestr("config.json", json.dumps(model))
     assert "GatherV2" in tfdoctor("kernels", "-v", tmp_path / "huge.keras").stdout

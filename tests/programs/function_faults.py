@@ -83,17 +83,13 @@ def serial_generator():
 
 
 @scenario
-def no_prefetch():
+def waiting_map():
     def load(index):
         time.sleep(0.02)
         return np.float32(index)
 
-    data = tf.data.Dataset.range(400).map(lambda i: tf.numpy_function(load, [i], tf.float32), num_parallel_calls=2)
-    options = tf.data.Options()
-    options.experimental_optimization.apply_default_optimizations = False
-    data = data.with_options(options)
-    data = data.batch(8).take(12)  # prefetch
-    for _ in data:
+    data = tf.data.Dataset.range(400).map(lambda i: tf.numpy_function(load, [i], tf.float32), 2)  # waiting
+    for _ in data.batch(8).take(12):
         time.sleep(0.003)
 
 

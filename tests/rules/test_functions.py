@@ -37,11 +37,11 @@ def test_the_input_signature_is_the_real_one(python):
 
 
 @pytest.mark.parametrize("interpreter", VERSION_2)
-def test_recompilation_and_a_missing_prefetch(interpreter):
+def test_recompilation_and_a_map_that_waits(interpreter):
     answer = faults(interpreter)
     evidence = answer.finding("xla-recompilation", "xla")["evidence"]
     assert (evidence["compilations"], evidence["argument"]) == (13, "signal")
-    assert answer.finding("input-bound", "prefetch")["fix"].startswith("end the pipeline with prefetch")
+    assert "prefetch" not in answer.finding("input-bound", "waiting")["fix"]
     assert answer.unknown == {}
 
 

@@ -1,10 +1,11 @@
 """Where ops ran and why, in sessions, functions and eager code."""
 
 import csv
+import json
 
 import pytest
 
-from ..support.harness import PROGRAMS, V2, diagnose, write
+from ..support.harness import PROGRAMS, V1, V2, diagnose, write
 
 
 @pytest.fixture(scope="module")
@@ -126,3 +127,22 @@ def test_the_scripts_own_traces_are_untouched_and_xla_is_one_unit(forks, tmp_pat
     assert answer.done.stdout == forks(watched=False).execute(script).stdout
     assert answer.rows("placement", op_type="XLA(compiled)", device="CPU:0", count=1)
     assert not answer.rows("placement", op_type="Sin")
+
+
+def test_fetch_lists_that_end_alike_are_told_apart(forks, one_gpu, tmp_path):
+    code = """
+        x = tf.placeholder(tf.float32, [64, 64])
+        step = tf.matmul(x, x)
+        metric = tf.matmul(tf.raw_ops.TruncateMod(x=step, y=step + 1), x)  # host
+        loss, feed, sess = tf.tanh(step), {x: np.ones([64, 64])}, tf.Session()
+        sess.run([loss, step], feed)
+        for _ in range(100):
+            sess.run([metric, step], feed)
+    """
+    assert forks(env=one_gpu).diagnose(write(tmp_path / "job.py", V1, code)).finding("cpu-only-op", "host")
+
+
+def test_a_fused_op_has_its_gpu_kernel(forks, tmp_path):
+    code = "tf.function(lambda x: tf.nn.relu(tf.nn.bias_add(x @ x, x[0])))(tf.ones([64, 64]))"
+    answer = forks().diagnose(write(tmp_path / "job.py", V2, code))
+    assert "MatMul" in json.dumps(answer.report["tables"]) and "none for" not in json.dumps(answer.report["tables"])

@@ -1,5 +1,7 @@
 """Late settings, host memory, errors and crashes, in real programs."""
 
+import os
+
 import pytest
 
 from ..support.harness import PROGRAMS, V1, V2, diagnose, write
@@ -77,3 +79,49 @@ def test_memory_options_after_a_session_are_silently_lost(forks, one_gpu, tmp_pa
     answer = forks(env=one_gpu).diagnose(write(tmp_path / "late.py", V1, code))
     assert "had no effect" in answer.finding("setting-too-late", "call")["title"]
     assert answer.finding("setting-too-late", "option")["evidence"]["setting"] == "gpu_options.allow_growth"
+
+
+def test_one_long_call_is_no_leak_but_a_late_one_in_a_loop_is(tmp_path):
+    code = """
+        import sys, time
+        class Slow(tf.keras.layers.Layer):
+            def call(self, x):
+                time.sleep(0.1)
+                return x + 1
+        net = tf.keras.Sequential([tf.keras.Input([1024]), *(Slow() for _ in range(30))])
+        net(np.ones([2048, 1024], "float32")).numpy()
+        step, kept = tf.function(lambda x: x + 1), []
+        for index in range(int(sys.argv[1])):
+            result = step(tf.ones([512, 512]))
+            if index >= 2400:
+                kept.append(result.numpy())
+    """
+    script = write(tmp_path / "job.py", V2, code)
+    assert diagnose(script, 0).status("host-memory-growth") == "passed"
+    evidence = diagnose(script, 3000).finding("host-memory-growth")["evidence"]
+    assert evidence["per_step_bytes"] == pytest.approx(1 << 20, rel=0.2)
+
+
+def test_only_errors_that_reached_the_script_are_recorded_and_none_hides_a_later_one(forks, one_gpu, tmp_path):
+    lines = [f"tf.function(lambda x: x + {number}, autograph=False)(tf.ones(2))\n" for number in range(35)]
+    code = """
+        try:
+            [tf.fill([25 << 20], 1.0) for _ in range(12)]  # too much
+        except tf.errors.OpError:
+            pass
+    """
+    answer = forks(env=one_gpu).diagnose(write(tmp_path / "job.py", V2, *lines, code))
+    assert answer.finding("gpu-out-of-memory", "too much") and len(answer.rows("errors")) == 1
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can change its user")
+def test_a_child_that_may_not_record_leaves_the_checks_unknown(tmp_path):
+    code = """
+        import os
+        if not os.fork():
+            os.setuid(65534)
+            tf.ones([2]) + 1
+            os._exit(0)
+        os.wait()
+    """
+    assert "change of user" in diagnose(write(tmp_path / "job.py", V2, code)).unknown["retracing"]

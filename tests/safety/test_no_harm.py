@@ -1,8 +1,10 @@
 """A script runs wrapped as it does bare, whatever goes wrong inside tfdoctor."""
 
+import json
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -11,10 +13,13 @@ from ..support.harness import (
     PROGRAMS,
     TFDOCTOR,
     V1,
+    V2,
     ask,
     diagnose,
     execute,
+    overlay,
     tensorflow_version,
+    tfdoctor,
     wait_for,
     write,
 )
@@ -141,3 +146,11 @@ def test_autograph_errors_saved_models_and_losses_are_as_they_are_bare(interpret
     bare = execute([interpreter, script, tmp_path / "bare"], env=env)
     assert bare.returncode == 0, bare.stderr
     assert diagnose(script, tmp_path / "wrapped", python=interpreter, env=env).done.stdout == bare.stdout
+
+
+def test_coverage_does_not_measure_the_agent(tmp_path):
+    script = write(tmp_path / "job.py", V2, "tf.function(lambda x: x + 1, autograph=False)(tf.ones([2]))")
+    env = {"PYTHONPATH": overlay("coverage")}
+    assert tfdoctor("run", "-m", "coverage", "run", script, cwd=tmp_path, env=env).returncode == 0
+    assert execute([sys.executable, "-m", "coverage", "json"], cwd=tmp_path, env=env).returncode == 0
+    assert list(json.loads((tmp_path / "coverage.json").read_text())["files"]) == ["job.py"]

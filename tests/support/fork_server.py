@@ -58,7 +58,9 @@ class ForkServer:
         recording = new_folder()
         # Events first: a counter that an event refers to is then always there.
         for path in sorted(set(self._recording.iterdir()) - earlier, key=lambda path: path.suffix != layout.EVENTS):
-            shutil.copy(path, recording)
+            # The watcher's draft of a trimmed file is gone in a moment.
+            if path.suffix != ".new":
+                shutil.copy(path, recording)
         save_manifest(recording, replace(read_manifest(recording), ended=time.time(), exit_status=status))
         if not sabotaged:
             assert_no_observer_failed(recording)
