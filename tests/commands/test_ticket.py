@@ -165,9 +165,10 @@ def repacked(path, method=zipfile.ZIP_DEFLATED, **changes):
         ({"recordings_json": "[]"}, "holds no recording"),
         ({"recordings_json": "[" * 100_000}, "damaged"),
         ({"recordings_json": " " * (archive.MAX_RECORDINGS_BYTES + 1)}, "larger than 64 MiB"),
+        ({"recordings_json": "[" + "{}," * archive.MAX_CONTAINERS + "{}]"}, "more items"),
         ({"method": zipfile.ZIP_BZIP2}, "other than deflate"),
     ],
-    ids=["foreign", "newer", "incomplete", "empty", "nested", "bomb", "bzip2"],
+    ids=["foreign", "newer", "incomplete", "empty", "nested", "bomb", "tiny items", "bzip2"],
 )
 def test_a_bad_ticket_is_refused(tmp_path, changes, phrase):
     assert_refused(tfdoctor("report", repacked(tmp_path / "bad.zip", **changes)), phrase)

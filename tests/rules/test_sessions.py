@@ -125,3 +125,19 @@ def test_a_program_that_is_itself_installed_is_blamed(tmp_path):
     answer = diagnose("-m", "installed_app", env={"PYTHONPATH": str(module.parent)})
     answer.script = module
     assert answer.finding("graph-growth", "leak")["evidence"]["ops_per_run"] == 1
+
+
+def test_sessions_that_are_only_counted_are_counted_exactly(forks, python, tmp_path):
+    code = """
+        x = tf.placeholder(tf.float32, [4])
+        y, kept = x * 2, []
+        for index in range(1500):
+            sess = tf.Session()  # open
+            sess.run(y, {x: np.ones(4)})
+            sess.close() if index < 1490 else kept.append(sess)
+    """
+    answer = forks(python).diagnose(write(tmp_path / "job.py", V1, code))
+    (row,) = answer.rows("sessions")
+    assert (row["count"], row["runs"], row["fed_bytes"]) == (1500, 1500, 1500 * 16)
+    evidence = answer.finding("session-leak", "open")["evidence"]
+    assert (evidence["open_peak"], evidence["closed"]) == (10, 1490)

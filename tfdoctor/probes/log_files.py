@@ -20,7 +20,7 @@ class LogFile:
         # A packed file ended early, or is damaged after its start.
         self.is_cut = False
         self._has_given = False
-        self._reader: Any = io.BufferedReader(file)  # type: ignore[type-var]
+        self._reader: Any = io.BufferedReader(file)
         start = self._reader.peek(8)
         for magic, tool in _OTHER_PACKERS.items():
             if start.startswith(magic):

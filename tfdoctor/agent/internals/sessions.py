@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gc
 import re
+import sys
+from types import FrameType
 from typing import Any, Iterable
 
-from .frames import calling_frames
+from .frames import is_agent_file
 from .loaded import module, session_api
 from .runtime import proto
 
@@ -99,6 +101,8 @@ def fetched_feeds(handler: Any) -> tuple[list[Any], Iterable[Any]] | None:
 
 def is_closed_by_finalizer() -> bool:
     """Inside the hook on `close`: whether the garbage collector called it, and not the program."""
+    frame: FrameType | None = sys._getframe(2)
     # A subclass's own close() may lie in between.
-    callers = (frame.f_code.co_name for frame in calling_frames(10))
-    return next((name for name in callers if name != "close"), "__del__") == "__del__"
+    while frame and (frame.f_code.co_name == "close" or is_agent_file(frame.f_code.co_filename)):
+        frame = frame.f_back
+    return frame is None or frame.f_code.co_name == "__del__"

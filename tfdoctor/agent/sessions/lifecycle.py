@@ -11,10 +11,12 @@ from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.observer import Observer, Signal
+from ..core.sampling import STRIDE
 from ..core.weak_state import WeakState
 from .graphs import Graphs, GraphState
 from .run_loop import RunLoop, SkippedRuns
 
+# None of these comes for a session that is only counted: see ALIKE_SESSIONS.
 # Listeners get the session, which is not yet usable, and the config that was passed to it.
 SESSION_OPENING = Signal(Area.SESSIONS)
 # Listeners to these three get the session and its `SessionState`.
@@ -26,6 +28,8 @@ SESSION_CLOSED = Signal(Area.SESSIONS)
 MAX_SITES = 300
 # A line's sessions on further graphs share one group.
 MAX_GROUPS_PER_SITE = 4
+# After a line has opened and closed this many sessions in turn, with one config, most are only counted.
+ALIKE_SESSIONS = 200
 
 _SITE_COUNTERS = (
     "opened",
@@ -46,6 +50,10 @@ class SessionSiteState:
         self.counters = counters
         self.groups: dict[int | None, Counters] = {}
         self.latest: SessionState | None = None
+        self.config: bytes | None = None
+        self.alike = 0
+        # That of the latest session whose first run was timed.
+        self.first_run_seconds = 0.0
 
 
 class SessionState:
@@ -60,6 +68,7 @@ class SessionState:
         self.timed_runs = 0
         self.superseded = False
         self.closed = False
+        self.is_only_counted = False
         self.devices: list[str] | None = None
         self.variables: set[str] = set()
         # One for each set of fetches.
@@ -81,17 +90,33 @@ class Sessions(Observer):
         self.hook(internals.SESSION_INIT, self._opening, self._opened)
         self.hook(internals.SESSION_CLOSE, self._closing, self._closed)
 
-    def register(self, session: Any) -> SessionState:
+    def register(self, session: Any, site: SessionSiteState | None = None) -> SessionState:
         """Start following a session: a new one, or one opened before a fork or before the agent came."""
-        site, graph = self._site(), self._graphs.state_of(session.graph)
+        site, graph = site or self._site(), self._graphs.state_of(session.graph)
         state = SessionState(site, self._group(site, graph), graph, local=not session.sess_str)
         previous, site.latest = site.latest, state
         if previous is not None:
             previous.superseded, previous.settled_version = True, -1
+        return self._count(session, state)
+
+    def _take_over(self, session: Any, site: SessionSiteState) -> bool:
+        """Give a session the state of the closed one before it, so that its runs are counted and not timed."""
+        state = site.latest
+        if state is None or not state.closed or state.graph is not self._graphs.state_of(session.graph):
+            return False
+        state.closed, state.is_only_counted, state.variables = False, True, set()
+        state.settled_version = state.graph.version
+        site.counters.setup_seconds += site.first_run_seconds
+        self._count(session, state)
+        return True
+
+    def _count(self, session: Any, state: SessionState) -> SessionState:
+        counters = state.site.counters
         state.group.count += 1
-        site.counters.opened += 1
-        site.counters.open_now += 1
-        site.counters.open_peak = max(site.counters.open_peak, site.counters.open_now)
+        counters.opened += 1
+        counters.open_now += 1
+        if counters.open_now > counters.open_peak:
+            counters.open_peak = counters.open_now
         return self.states.put(session, state)
 
     def _site(self) -> SessionSiteState:
@@ -123,39 +148,53 @@ class Sessions(Observer):
             site.groups[key] = writer.counters("session-group", _GROUP_COUNTERS, site=site.number, graph=key)
         return site.groups[key]
 
-    def _opening(self, session: Any, target: Any = "", graph: Any = None, config: Any = None) -> tuple[Any, float]:
-        self.agent.announce_use("opens a session")
-        self.agent.publish(SESSION_OPENING, session, config)
-        return session, perf_counter()
+    def _opening(
+        self, session: Any, target: Any = "", graph: Any = None, config: Any = None
+    ) -> tuple[Any, Frames, bool, float]:
+        frames = self.sites.here()
+        site, is_repeat = self._sites.get(frames[:1]), False
+        if site is not None and site.latest is not None:
+            settings = config.SerializeToString() if hasattr(config, "SerializeToString") else None
+            is_alike = site.latest.closed and not target and settings == site.config
+            site.alike, site.config = site.alike + 1 if is_alike else 0, settings
+            is_repeat = site.alike > ALIKE_SESSIONS and site.alike % STRIDE > 0
+        if not is_repeat:
+            self.agent.announce_use("opens a session")
+            self.agent.publish(SESSION_OPENING, session, config)
+        return session, frames, is_repeat, perf_counter()
 
-    def _opened(self, token: tuple[Any, float], _: None) -> None:
-        session, started = token
+    def _opened(self, token: tuple[Any, Frames, bool, float], _: None) -> None:
+        session, frames, is_repeat, started = token
         seconds = perf_counter() - started
         with self.agent.lock:
-            state = self.register(session)
-        state.site.counters.setup_seconds += seconds
+            site = self._sites.get(frames[:1]) or self._site()
+            site.counters.setup_seconds += seconds
+            if is_repeat and self._take_over(session, site):
+                return
+            state = self.register(session, site)
         self.agent.publish(SESSION_OPENED, session, state)
 
     def _closing(self, session: Any) -> tuple[Any, SessionState, float] | None:
-        state = self.states.get(session)
-        if state is None or state.closed or self.agent.finished:
+        # Taken out, since the next session may get this state, and a finalizer closes this one again.
+        state = self.states.by_id.pop(id(session), None)
+        if state is None or self.agent.finished:
             return None
-        state.closed = True
-        state.site.counters.open_now -= 1
+        counters = state.site.counters
+        counters.open_now -= 1
         if not internals.is_closed_by_finalizer():
-            state.site.counters.closed_by_script += 1
-        self.agent.publish(SESSION_CLOSING, session, state)
+            counters.closed_by_script += 1
+        if state.variables or not state.is_only_counted:
+            self.agent.publish(SESSION_CLOSING, session, state)
         return session, state, perf_counter()
 
     def _closed(self, token: tuple[Any, SessionState, float], _: None) -> None:
         session, state, started = token
         state.site.counters.setup_seconds += perf_counter() - started
-        self._note_close()
-        self.agent.publish(SESSION_CLOSED, session, state)
-
-    def _note_close(self) -> None:
         if self._closes is None:
             self._closes = self.writer.series("session-closes", ("count",), ("close", "time"), rows=48)
         counters, series = self._closes
         counters.count += 1
-        series.add(counters.count, time())
+        if state.variables or not state.is_only_counted:
+            series.add(counters.count, time())
+            self.agent.publish(SESSION_CLOSED, session, state)
+        state.closed = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from functools import partial
 from time import perf_counter
 from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
@@ -153,6 +154,7 @@ class Runs(Observer):
         token.loop.fetched(_bytes_in(results) if results else 0)
         if token.is_setup:
             run.state.site.counters.setup_seconds += seconds
+            run.state.site.first_run_seconds = seconds
         with self.agent.lock:
             self._graphs.record_run(run.state.graph, run.growths, token.number, seconds)
         run.metadata.deliver()
@@ -163,12 +165,14 @@ class Runs(Observer):
 
     def _watch_results(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """A run that fetches only what it feeds gets here without having executed anything."""
+        note = partial(self.attempt, self._note_empty_run)
 
-        def hook(handler: Any, session: Any, values: Sequence[Any]) -> Any:
-            if not values:
-                self.attempt(self._note_empty_run, handler, session)
+        # With the original's own parameters, it needs no disguise of another call.
+        def hook(self: Any, session: Any, tensor_values: Sequence[Any]) -> Any:
+            if not tensor_values:
+                note(self, session)
             try:
-                return original(handler, session, values)
+                return original(self, session, tensor_values)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
