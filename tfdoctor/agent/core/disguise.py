@@ -43,18 +43,22 @@ def _with_parameters_of(original: FunctionType, hook: Any) -> Any:
         return hook
     name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
     source = _FRONT.format(name=name, parameters=", ".join(parameters), arguments=", ".join(arguments))
-    names: dict[str, Any] = {"_tfdoctor_hook": hook, "_tfdoctor_drop": _drop_frames, "_tfdoctor_error": sys.exc_info}
+    names: dict[str, Any] = {
+        "_tfdoctor_hook": hook,
+        "_tfdoctor_drop": drop_hook_frames,
+        "_tfdoctor_error": sys.exc_info,
+    }
     exec(compile(source, hook.__code__.co_filename, "exec"), names)
     front = names.pop(name)
     front.__defaults__, front.__kwdefaults__ = original.__defaults__, original.__kwdefaults__
     return front
 
 
-def _drop_frames(error: BaseException) -> None:
-    """Before Python 3.11 a hook cannot take its own frame out of a traceback, but the front can take the hook's."""
-    front = error.__traceback__
-    if front and front.tb_next and internals.is_agent_file(front.tb_next.tb_frame.f_code.co_filename):
-        front.tb_next = front.tb_next.tb_next
+def drop_hook_frames(error: BaseException) -> None:
+    """Before Python 3.11 a hook cannot take its own frame out of a traceback, but can take those of hooks it called."""
+    own = error.__traceback__
+    while own and own.tb_next and internals.is_agent_file(own.tb_next.tb_frame.f_code.co_filename):
+        own.tb_next = own.tb_next.tb_next
     drop_own_frame(error)
 
 

@@ -97,6 +97,8 @@ class Sessions(Observer):
         previous, site.latest = site.latest, state
         if previous is not None:
             previous.superseded, previous.settled_version = True, -1
+            if site.alike > ALIKE_SESSIONS:
+                state.skipped.alike = previous.skipped.alike
         return self._count(session, state)
 
     def _take_over(self, session: Any, site: SessionSiteState) -> bool:

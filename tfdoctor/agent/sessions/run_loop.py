@@ -22,8 +22,14 @@ class SkippedRuns(SampledLoop):
 
     def add_skipped(self, steps: int) -> None:
         loops, self.loops = self.loops, []
+        fed = fetched = 0
         for loop, runs in Counter(loops).items():
-            loop.add_skipped(runs)
+            loop.request.counters.runs += runs
+            fed += runs * loop.fed_bytes
+            fetched += runs * loop.fetched_bytes
+        # The other counters are the session's, which all its loops share.
+        if loops:
+            loops[0].add_to_session(len(loops), fed, fetched)
 
 
 class RunLoop:
@@ -34,7 +40,7 @@ class RunLoop:
     ) -> None:
         self._group = group
         self._graph = graph
-        self._request = request
+        self.request = request
         self._steps = steps
         self.fed_bytes = self.fetched_bytes = 0
         self._skipped = skipped
@@ -43,15 +49,12 @@ class RunLoop:
         self._alike = 0
         self.may_skip = False
 
-    def add_skipped(self, steps: int) -> None:
-        self._group.fetched_bytes += steps * self.fetched_bytes
-        self.count(steps)
-
-    def count(self, runs: int) -> None:
-        self._group.runs += runs
-        self._group.fed_bytes += runs * self.fed_bytes
+    def add_to_session(self, runs: int, fed: int, fetched: int) -> None:
+        group = self._group
+        group.runs += runs
+        group.fed_bytes += fed
+        group.fetched_bytes += fetched
         self._graph.counters.runs += runs
-        self._request.counters.runs += runs
         self._steps.step(runs)
 
     def fed(self, amount: int, is_large: bool) -> None:
@@ -61,7 +64,8 @@ class RunLoop:
         if amount != self.fed_bytes or is_large:
             self._change()
             self.fed_bytes = amount
-        self.count(1)
+        self.request.counters.runs += 1
+        self.add_to_session(1, amount, 0)
 
     def fetched(self, amount: int) -> None:
         if amount != self.fetched_bytes:

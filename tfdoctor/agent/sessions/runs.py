@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterable, NamedTuple, Sequence
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
-from ..core.disguise import disguised
+from ..core.disguise import disguised, drop_hook_frames
 from ..core.hooks import Rewrite
 from ..core.imports import drop_own_frame
 from ..core.observer import Observer, Signal
@@ -75,10 +75,32 @@ class Runs(Observer):
     def start(self) -> None:
         self.subscribe(SESSION_CLOSING, lambda *_: self._sampling.flush())
         self.hook(internals.SESSION_CALLABLE_INIT, self._preparing_callable)
-        self.hook(internals.SESSION_RUN, self._running, self._ran, self._failed)
+        self.agent.hooks.replace(self.area, internals.SESSION_RUN, self._watch_runs)
         self.agent.hooks.replace(self.area, internals.SESSION_RESULTS, self._watch_results)
         self.hook(internals.SESSION_CALLABLE, self._calling, self._ran)
         self.hook(internals.SESSION_MAKE_CALLABLE, self._making_callable, self._made_callable)
+
+    def _watch_runs(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        """A run that is only counted costs this one call. It has the original's parameters, so needs no disguise."""
+        runs, observed = self, self.agent.hooks.wrap(self.area, original, self._running, self._ran, self._failed)
+
+        def hook(
+            self: Any, handle: Any, target_list: Any, fetch_list: Any, feed_dict: Any, options: Any, run_metadata: Any
+        ) -> Any:
+            run, state = observed, runs._states.get(id(self))
+            if state is not None and state.skipped.skip > 0:
+                loop = state.loops.get(hash((*map(id, target_list), *map(id, fetch_list))))
+                if loop is not None and loop.may_skip:
+                    state.skipped.skip -= 1
+                    state.skipped.loops.append(loop)
+                    run = original
+            try:
+                return run(self, handle, target_list, fetch_list, feed_dict, options, run_metadata)
+            except BaseException as error:
+                drop_hook_frames(error)
+                raise
+
+        return disguised(hook, original)
 
     def _running(
         self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *buffers: Any
