@@ -16,6 +16,7 @@ LOOPS = str(ROOT / "benchmarks" / "workloads" / "loops.py")
 BLOCK_SECONDS = 0.02
 WARM_UP_SECONDS = 2.0
 WARM_UP_STEPS = 1_500
+TIMED_STEPS = 100
 PYTHON = sys.executable
 WORKLOADS = ["session", "function", "eager", "fit"]
 # Loops that do little but what the agent must look at every time. The peers are not run on them.
@@ -57,9 +58,10 @@ class Loop:
 
     def warm_up(self) -> float:
         """Returns the seconds that a step takes."""
-        self.block(1)
-        seconds = self.block(WARM_UP_STEPS) / WARM_UP_STEPS
-        self.block(round(max(WARM_UP_SECONDS / seconds - WARM_UP_STEPS, 1)))
+        self.block(WARM_UP_STEPS)
+        # Timed only now, since first runs can be fifty times as slow, and would make the blocks far too short.
+        seconds = self.block(TIMED_STEPS) / TIMED_STEPS
+        self.block(round(max(WARM_UP_SECONDS / seconds, 1)))
         return seconds
 
     def outer_cpu_seconds(self) -> float:
