@@ -67,7 +67,7 @@ class Runs(Observer):
         super().__init__(agent)
         self._graphs = agent.get(Graphs)
         self._sessions = agent.get(Sessions)
-        self._states = self._sessions.states.by_id
+        self.states = self._sessions.states.by_id
         self._sampling = agent.get(Sampling)
         self._steps = agent.get(StepCounters)
         self._callables: WeakState[list[Any]] = WeakState()
@@ -87,7 +87,7 @@ class Runs(Observer):
         def hook(
             self: Any, handle: Any, target_list: Any, fetch_list: Any, feed_dict: Any, options: Any, run_metadata: Any
         ) -> Any:
-            run, state = observed, runs._states.get(id(self))
+            run, state = observed, runs.states.get(id(self))
             if state is not None and state.skipped.skip > 0:
                 loop = state.loops.get(hash((*map(id, target_list), *map(id, fetch_list))))
                 if loop is not None and loop.may_skip:
@@ -105,7 +105,7 @@ class Runs(Observer):
     def _running(
         self, session: Any, handle: Any, targets: Sequence[Any], fetches: Sequence[Any], feeds: Any, *buffers: Any
     ) -> RunLoop | Timing | Rewrite | None:
-        state = self._states.get(id(session))
+        state = self.states.get(id(session))
         key = hash((*map(id, targets), *map(id, fetches)))
         loop = None if state is None else state.loops.get(key)
         if loop is None and state is not None and state.graph.has_no_room_for(key):
@@ -209,7 +209,7 @@ class Runs(Observer):
         token, fed = self._running(session, None, (), (), {}), _bytes_in(values)
         if isinstance(token, (RunLoop, Timing)):
             self._ran(token, None)
-        self._states[id(session)].group.fed_bytes += fed
+        self.states[id(session)].group.fed_bytes += fed
         self.agent.publish(NOTHING_EXECUTED, tensors, fed)
 
     def _calling(self, callable_: Any, *arrays: Any, **_: Any) -> Any:
