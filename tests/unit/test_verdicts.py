@@ -100,3 +100,7 @@ def test_the_fix_of_a_crash_is_judged_by_the_later_run():
 def test_a_change_within_the_noise_is_called_so(seconds, change):
     rows = as_data(compare(run(steps(300)), run(steps(300, seconds))))["tables"]["measure_changes"]
     assert rows[0]["change"] == change
+
+
+def test_ctrl_c_during_the_import_is_no_failed_import():
+    assert judge(UncaughtError(error="KeyboardInterrupt", in_import=True), exit_status=130).alarms == []

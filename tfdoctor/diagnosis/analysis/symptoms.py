@@ -47,6 +47,8 @@ def symptoms(recording: Recording) -> list[Symptom]:
     found = [
         Symptom(text, identify(text), error.stack, in_import=error.in_import, process=process.id)
         for process, error in recording.each(UncaughtError)
+        # Ctrl-C is no fault of whatever it interrupts.
+        if error.error != "KeyboardInterrupt"
         for text in [f"{error.error}: {error.message}"]
     ]
     found += [
