@@ -61,7 +61,7 @@ FORMS = {
     "gzip without its end": lambda text: gzip.compress(text.encode())[:-8],
     "notebook": as_notebook,
     "Docker": lambda text: "".join(
-        json.dumps({"log": line, "stream": "stderr"}) + "\n" for line in text.splitlines(True)
+        json.dumps({"log": line, "stream": "stderr"}) + " \n" for line in text.splitlines(True)
     ),
     "CloudWatch": lambda text: json.dumps({"events": records(text, "message"), "nextToken": "f/1"}, indent=4),
     "Google Cloud, latest first": lambda text: json.dumps(records(text, "textPayload")[::-1]),

@@ -17,7 +17,7 @@ MAX_DOCUMENT_LENGTH = 128 << 20
 _TEXT_KEYS = ("log", "message", "@message", "textpayload", "jsonpayload", "msg", "text", "line", "_raw", "data")
 _TIME_KEYS = ("timestamp", "@timestamp", "time", "_time")
 _DOCUMENT_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]\s*[{"])')
-_JSON_LINE = re.compile(r'(?m)^\{ ?".*\}$')
+_JSON_LINE = re.compile(r'(?m)^[ \t]*\{ ?".*\}[ \t]*$')
 _LINES_PER_PIECE = 5_000
 
 
