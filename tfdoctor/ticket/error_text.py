@@ -26,6 +26,7 @@ _AFTER_CUT = re.compile(rf"(?m)(?<=\n\.\.\.\n)(?:[^\[\]]*(?=\])|[^\n]*(?:\n(?![ 
 
 _SIZE = r"(?:-?\d+|None|\?)"
 _NAME = r"[A-Za-z_<][\w./:<>-]{0,200}"
+# Frames and source files, nodes and ops, devices and status codes, dtypes and amounts of memory.
 _LIBRARYS_OWN = (
     r'File "[^"\n]*", line \d+(?:, in [\w<>.]+)?',
     r"[^\s'\"(]{1,300}\.(?:py|cc|h|so|dll|dylib)\b(?:[.:]\d+)*(?: [\w<>]+(?= +\*|$))?",
@@ -52,10 +53,12 @@ _ABOUT_SHAPES = re.compile(
     r"(?i)shape|\bn?dim|\bsizes?\b|\brank|\baxis|\baxes|length|\bdepth|argument|element|version|\bline\b|\bcolumn"
     r"|\bbatch|\binput|\boutput|\bunpack|\bfield|\brecord|\blayers?\b|\bexit|\bcode\b"
 )
+# Each `_BEFORE_X` matches the text that stands before an X.
 _BEFORE_RANGE = re.compile(r"(?i)(?:range|\bin|between|within|bounds|interval)(?: of)?:? $")
 _BEFORE_VALUE = re.compile(
     r"(?i)(?:(?:\bvalues?|labels?|\bindex|\bkey)(?: of| is)?[:= (]+|numpy=|(?:Tensor|array)\(\s*|\] = )$"
 )
+# Keras lists the arguments of a layer's call so.
 _BEFORE_ARGUMENT = re.compile(r"• \w+=$")
 # These are followed by a value without quotes, up to the end of the line.
 _BEFORE_TEXT = re.compile(
@@ -66,7 +69,8 @@ _BEFORE_NAME = re.compile(
     r"|type|dtype|policy|for|^name|: name)[:=]? $"
 )
 _AFTER_NAME = re.compile(r" (?:object|Op|OpKernel|is not defined)\b")
-_KEYWORDS = re.compile(r"(?i)argument[^\n:]{0,40}: $")
+_BEFORE_KEYWORDS = re.compile(r"(?i)argument[^\n:]{0,40}: $")
+# The words and numbers in a name such as Conv2DBackprop or dense_1.
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]|@")
 
 
@@ -99,7 +103,7 @@ def _kept(kind: str | None, token: str, before: str, after: str) -> str:
         is_index = token.startswith("[") and before[-1:].isalnum()
         return token if is_range or is_index or _is_about_shapes(before, after) else VALUES
     if kind == "opening":
-        if _KEYWORDS.search(before) and (names := re.findall(r"(?:^.|, )('[a-z_]+')(?=[,:\]])", token)):
+        if _BEFORE_KEYWORDS.search(before) and (names := re.findall(r"(?:^.|, )('[a-z_]+')(?=[,:\]])", token)):
             return f"[{', '.join(names)}]"
         return token if re.fullmatch(r"\[(?:DT_\w+(?:, )?)*\]|\{\}", token) else VALUES
     if kind == "quoted":

@@ -8,6 +8,7 @@ from tfdoctor.recording.events.process import (
     EagerPoint,
     EagerWork,
     KilledForMemory,
+    LongCall,
     MemoryPoint,
     MemoryUse,
     ProcessEnded,
@@ -112,6 +113,7 @@ def test_a_rise_in_a_loop_too_short_to_sample_is_unknown():
 def test_a_leak_needs_something_that_repeats(times, seconds, status):
     work = EagerWork(points=[EagerPoint(time, calls) for calls, time in enumerate(times)])
     events = ProcessStarted(pid=100, counts_eager_work=True), Pool(number=1, pool="intra-op", size=1), work
+    events += (LongCall(ended=9.9),) if seconds == 10 else ()
     assert judge(*events, watcher=memory(lambda time: 100 * time, seconds)).status("host-memory-growth") == status
 
 

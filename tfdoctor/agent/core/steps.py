@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import get_ident
 from time import time
 
-from ...recording.counters import Series
+from ...recording.counters import Counters, Series
 from ...recording.vocabulary import Area, StepUnit
 from .agent import Agent
 from .memory import resident_bytes
@@ -18,6 +18,8 @@ _ROWS = 256
 _COLUMNS = ("step", "time", "inside_seconds", "resident_bytes")
 # The first gap between two rows of eager work.
 _EAGER_SPACING_SECONDS = 0.01
+# Shorter calls cannot make up a rise of memory that lasts for seconds, unless they repeat.
+LONG_CALL_SECONDS = 1.0
 
 
 class StepCounter:
@@ -46,8 +48,15 @@ class StepCounters(Observer):
         self.inside_seconds = 0.0
         # The threads that are inside a model's method or a load. What happens there is done by Keras, not the script.
         self.inside_model: set[int] = set()
+        self._long_call: Counters | None = None
         self._eager_calls = 0
         self._eager_series: Series | None = None
+
+    def note_call(self, seconds: float) -> None:
+        """A run, a trace, or a call of a function or a model has just ended."""
+        if seconds >= LONG_CALL_SECONDS:
+            self._long_call = self._long_call or self.writer.counters("long-call", ("ended",))
+            self._long_call.ended = time()
 
     def count_eager(self, calls: int) -> None:
         """Plain eager code has no steps, so this is what shows that it repeats. A call of a model counts as one."""

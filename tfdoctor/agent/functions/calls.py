@@ -95,6 +95,7 @@ class Calls(Observer):
         loop = call.loop
         loop.call_seconds = perf_counter() - call.started
         self._steps.inside_seconds += loop.call_seconds
+        self._steps.note_call(loop.call_seconds)
         if call.compiles and loop.shapes is not None:
             loop.shapes.counters.compile_seconds += loop.call_seconds
         if call.metadata is not None:

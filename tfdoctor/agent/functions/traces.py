@@ -16,6 +16,7 @@ from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.observer import Observer
 from ..core.sampling import Sampling
+from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
 from . import signatures
 from .records import FunctionRecord, Functions
@@ -50,6 +51,7 @@ class Traces(Observer):
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
         self._sampling = agent.get(Sampling)
+        self._steps = agent.get(StepCounters)
         self._functions = agent.get(Functions)
         self._wrappers: WeakState[Wrapper] = WeakState()
         # For each thread that is tracing, how many traces it is inside.
@@ -88,6 +90,7 @@ class Traces(Observer):
     def _traced(self, trace: Trace, concrete: Any) -> None:
         seconds, counters = perf_counter() - trace.started, trace.record.counters
         self._leave()
+        self._steps.note_call(seconds)
         counters.traces += 1
         counters.trace_seconds += seconds
         if counters.traces == 1:

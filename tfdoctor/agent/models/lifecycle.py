@@ -60,6 +60,7 @@ class Use(NamedTuple):
     state: ModelState | None
     is_first: bool
     prediction: Prediction | None
+    started: float
 
 
 class Models(Observer):
@@ -139,7 +140,7 @@ class Models(Observer):
                 state.trained = True
         self._steps.count_eager(1)
         self._steps.inside_model.add(get_ident())
-        return Use(model, state, is_first, None)
+        return Use(model, state, is_first, None, perf_counter())
 
     def _count(self, model: Any, state: ModelState) -> bool:
         site = state.site
@@ -167,6 +168,7 @@ class Models(Observer):
 
     def _used(self, use: Use, result: object) -> None:
         self._leave()
+        self._steps.note_call(perf_counter() - use.started)
         if use.prediction is not None:
             self._predictions.end(use.prediction, result)
         if use.is_first and use.state is not None:

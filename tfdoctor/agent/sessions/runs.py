@@ -174,6 +174,7 @@ class Runs(Observer):
             return
         seconds, run = perf_counter() - token.started, token.run
         token.loop.fetched(_bytes_in(results) if results else 0)
+        self._steps.note_call(seconds)
         if token.is_setup:
             run.state.site.counters.setup_seconds += seconds
             run.state.site.first_run_seconds = seconds

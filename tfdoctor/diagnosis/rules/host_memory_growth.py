@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.functions import RetraceCause, TracedFunction
 from ...recording.events.models import LastPrediction
 from ...recording.events.pipelines import Pipeline
-from ...recording.events.process import MemoryUse, Steps
+from ...recording.events.process import LongCall, MemoryUse, Steps
 from ...recording.events.threads import Pool
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area
@@ -38,8 +38,8 @@ finding is, the figures appear there.
 MIN_GAINED_BYTES = 48 * MIB
 # Without steps to go by, a shorter climb could be data being loaded.
 MIN_SECONDS_WITHOUT_STEPS = 1.5
-# A rise of this size and length is no start-up, so it does not pass even if nothing was seen to repeat.
-MIN_UNEXPLAINED_BYTES, MIN_UNEXPLAINED_SECONDS = 512 * MIB, 10
+# A rise of this size and length is no start-up, so it does not pass unless one long call was seen to make it.
+MIN_UNEXPLAINED_BYTES, MIN_UNEXPLAINED_SECONDS = 256 * MIB, 5
 # A few traces of one function are for modes or buckets.
 MIN_KEPT_TRACES = 9
 _CAUSES = ("graph-growth", "session-leak", "model-churn", "retracing", "xla-recompilation", "dataset-in-loop")
@@ -91,7 +91,8 @@ def _doubt(process: Process, samples: Samples) -> str | None:
         gained = max(during, default=0) - min(before + during, default=0)
         if len(during) < WINDOWS * MIN_SAMPLES_PER_WINDOW and gained >= MIN_GAINED_BYTES:
             return f"memory rose by {size(gained)} in a loop that was too short to sample"
-    if trend := next(trends_to_exit(process, samples, MIN_UNEXPLAINED_BYTES, MIN_UNEXPLAINED_SECONDS), None):
+    trend = next(trends_to_exit(process, samples, MIN_UNEXPLAINED_BYTES, MIN_UNEXPLAINED_SECONDS), None)
+    if trend and not any(call.ended > trend.start for call in process.all(LongCall)):
         return f"memory rose by {size(trend.gained_bytes)} up to the end, while no call of TensorFlow repeated"
     return None
 

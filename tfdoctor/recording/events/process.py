@@ -134,6 +134,12 @@ class EagerWork(Event, kw_only=True):
     points: list[EagerPoint] = []
 
 
+class LongCall(Event, kw_only=True):
+    """The latest run, trace, or call of a function or a model that took more than a second."""
+
+    ended: float = 0.0
+
+
 class LateSetting(Event, kw_only=True):
     setting: Text
     # What had happened at `read_stack`.
