@@ -8,7 +8,7 @@ from ...recording.events.sessions import Graph
 from ...recording.model import Process
 from ..units import KIB, MIB
 
-# An op, with its Python object, its stack and its copies in the runtime. Measured: 5 to 12 KiB.
+# An op, with its Python object, its stack and its copies in the runtime.
 OP_BYTES = 16 * KIB
 # A session keeps an executor for each new set of fetches, with a kernel for each op that it runs.
 KERNEL_BYTES = 4 * KIB
