@@ -105,7 +105,8 @@ def test_it_opens_without_the_script_and_gives_the_same_report(made, tmp_path):
     assert opened.report == json.loads(contents(path)["report.json"])
     assert opened.finding("graph-growth")["location"]["line"] == 7 and len(opened.rows("processes")) == 1
     assert opened.report["runs"][0]["error"] == "InvalidArgumentError at <user>_job.py:12"
-    assert "<secret>" in opened.rows("errors", fatal=True)[0]["message"]
+    message = opened.rows("errors", fatal=True)[0]["message"]
+    assert "assertion failed: [<values>]" in message and "assert_equal_1/Assert" in message
     assert opened.rows("devices", device="GPU:0") and opened.rows("system") and opened.rows("probed_thread_pools")
     assert list(tmp_path.iterdir()) == []
 

@@ -48,7 +48,9 @@ def test_a_self_describing_script_sees_no_difference(python):
     assert wrapped.done.stdout == bare.stdout
     seen = traceback_in(wrapped.done.stderr)
     if execute([python, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"]).returncode:
-        seen, extra_frames = re.subn(r'  File "[^"]*hooks?\.py", line \d+, in \w+\n(    .*\n)?', "", seen)
+        seen, extra_frames = re.subn(
+            r'  File "[^"]*(?:hooks?|agent/sessions/runs)\.py", line \d+, in \w+\n(    .*\n)?', "", seen
+        )
         assert extra_frames == 1
     assert seen == traceback_in(bare.stderr)
     assert wrapped.alarms == ["graph-growth"]
