@@ -13,13 +13,14 @@ from .core.observer import Observer
 
 # Each topic's folder, and the areas of its observers. A topic may import only the topics above it.
 TOPICS = {
-    "core": (Area.PROCESS, Area.SETTINGS),
+    "core": (Area.PROCESS, Area.SETTINGS, Area.TIMING),
     "sessions": (Area.SESSIONS, Area.GRAPHS, Area.VARIABLES, Area.FEEDS),
     "functions": (Area.FUNCTIONS, Area.XLA),
     "models": (Area.KERAS,),
     "pipelines": (Area.PIPELINES,),
     "devices": (Area.DEVICES, Area.GPU_MEMORY),
     "placement": (Area.PLACEMENT,),
+    "timing": (Area.TIMING,),
     "threads": (Area.THREADS, Area.FORKS),
     "process": (Area.SETTINGS, Area.FAILURES, Area.CRASHES),
 }

@@ -34,6 +34,7 @@ class Area(Term):
     SETTINGS = "settings"
     FAILURES = "failures"
     CRASHES = "crashes"
+    TIMING = "timing"
     # The watcher's samples of memory and CPU time.
     SAMPLING = "sampling"
 
@@ -56,6 +57,38 @@ class StepUnit(Term):
     SESSION_RUN = "session run"
     FUNCTION_CALL = "function call"
     ITERATOR_ELEMENT = "iterator element"
+
+
+class Phase(Term):
+    """What a process is doing. At any moment it is in exactly one."""
+
+    IMPORT = "import"
+    TRACING = "tracing"
+    COMPILING = "compiling"
+    INPUT = "input"
+    STEPS = "steps"
+    EAGER = "eager"
+    CALLBACKS = "callbacks"
+    VALIDATION = "validation"
+    SAVING = "saving"
+    OTHER = "other"
+
+
+class Work(Term):
+    """A part of a phase that is timed by its name or its line."""
+
+    BATCH_CALLBACK = "batch-callback"
+    EPOCH_CALLBACK = "epoch-callback"
+    # At the start or end of a whole fit, evaluate or predict.
+    OTHER_CALLBACK = "other-callback"
+    # The validation of a fit, and a call of evaluate.
+    VALIDATION = "validation"
+    EVALUATION = "evaluation"
+    SAVING = "saving"
+    LOGGING = "logging"
+    EPOCH_SET_UP = "epoch-set-up"
+    # A notebook waits for its next cell.
+    BETWEEN_CELLS = "between-cells"
 
 
 class Change(Term):

@@ -175,9 +175,9 @@ def cell(key: str, row: Row) -> str:
     if isinstance(value, int | float):
         if key.endswith("_bytes"):
             return size(value)
-        if key.endswith("_seconds"):
+        if key.endswith("seconds"):
             return duration(value)
-        if key.endswith("_share"):
+        if key.endswith("share"):
             return f"{value:.0%}"
         return str(value) if key.endswith(("pid", "line")) else number(value)
     if isinstance(value, Location):

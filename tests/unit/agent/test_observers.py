@@ -75,8 +75,8 @@ def test_an_observer_that_did_not_start_is_a_fault_of_those_that_rely_on_it(agen
     [
         (None, set()),
         ("models", {"keras"}),
-        ("placement", {"placement"}),
-        ("functions", {"functions", "xla", "placement"}),
+        ("placement", {"placement", "timing"}),
+        ("functions", {"functions", "xla", "placement", "timing"}),
     ],
 )
 def test_a_topic_that_cannot_be_loaded_costs_only_what_needs_it(tmp_path, monkeypatch, topic, areas):

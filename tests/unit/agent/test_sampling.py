@@ -58,9 +58,13 @@ class Ops:
     """Runs ops through the sampler, as the observer does."""
 
     def __init__(self):
-        self.sampling = EagerSampling(ImportWatcher())
+        self.timed = 0
+        self.sampling = EagerSampling(ImportWatcher(), self)
         self.estimates, self.samples = Counter(), Counter()
         self.execute = self.sampling.wrap(max, self._sample, 1)
+
+    def add(self, started, arguments, weight):
+        self.timed += weight
 
     def _sample(self, context, op_type):
         self.samples[op_type] += 1
@@ -86,6 +90,7 @@ def test_eager_ops_all_run_and_a_few_samples_estimate_their_counts():
     assert ops.run(["Mul", "Add", "Relu"], 30_000) == {"Mul", "Add", "Relu"}
     for op_type, estimate in ops.estimates.items():
         assert estimate == pytest.approx(30_000, rel=0.05) and ops.samples[op_type] < 100
+    assert ops.timed == pytest.approx(90_000, rel=0.01)
 
 
 def test_familiar_ops_bypass_python_until_something_is_new():

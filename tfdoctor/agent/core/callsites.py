@@ -65,6 +65,9 @@ class CallSites:
     def is_machinery(self, file: str) -> bool:
         return self._kind(file) is _MACHINERY
 
+    def is_users(self, file: str) -> bool:
+        return self._kind(file) is _USER
+
     def passes_through(self, files: Pattern[str]) -> bool:
         """Whether one of these library files lies between here and the user's line."""
         for file, _, _ in self._walk():

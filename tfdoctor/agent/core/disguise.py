@@ -21,6 +21,26 @@ def {name}({parameters}):
         _tfdoctor_drop(_tfdoctor_error()[1])
         raise
 """
+_DIVERSION = """\
+def {name}({parameters}):
+    try:
+        return (_tfdoctor_original if _tfdoctor_skips(self) else _tfdoctor_hook)({arguments})
+    except BaseException:
+        _tfdoctor_drop(_tfdoctor_error()[1])
+        raise
+"""
+_BRACKET = """\
+def {name}({parameters}):
+    _tfdoctor_token = _tfdoctor_enter(_tfdoctor_subject)
+    try:
+        return _tfdoctor_hook({arguments})
+    except BaseException:
+        _tfdoctor_drop(_tfdoctor_error()[1])
+        raise
+    finally:
+        if _tfdoctor_token is not None:
+            _tfdoctor_leave(_tfdoctor_token)
+"""
 
 
 def disguised(hook: Any, original: Any) -> Callable[..., Any]:
@@ -28,27 +48,38 @@ def disguised(hook: Any, original: Any) -> Callable[..., Any]:
 
     TensorFlow then leaves the frame out of tracebacks and error messages, and AutoGraph does not convert it.
     """
-    package = sys.modules.get("tensorflow.python")
-    if package is not None and hasattr(hook.__code__, "replace"):
-        folder = next(iter(package.__path__))
-        hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, internals.HOOK_FILE))
-    if isinstance(original, FunctionType):
-        hook = _with_parameters_of(original, hook)
+    if hasattr(hook.__code__, "replace"):
+        hook.__code__ = hook.__code__.replace(co_filename=_hook_file())
+    if isinstance(original, FunctionType) and _parameters(original.__code__)[0] != _parameters(hook.__code__)[0]:
+        hook = _with_parameters_of(original, _FRONT, hook)
     return functools.wraps(original)(hook)
 
 
-def _with_parameters_of(original: FunctionType, hook: Any) -> Any:
+def bracketed(
+    enter: Callable[[Any], Any], subject: object, leave: Callable[[Any], None], original: Any
+) -> Callable[..., Any]:
+    """The cheapest hook: `leave` gets what `enter(subject)` returned, unless that was None. Neither may raise."""
+    names = {"_tfdoctor_enter": enter, "_tfdoctor_subject": subject, "_tfdoctor_leave": leave}
+    return functools.wraps(original)(_with_parameters_of(original, _BRACKET, original, **names))
+
+
+def diverted(skips: Callable[[Any], bool], original: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
+    """A method that goes straight to the original if `skips(self)`, which must not raise, and else to the hook."""
+    names = {"_tfdoctor_skips": skips, "_tfdoctor_original": original}
+    return functools.wraps(original)(_with_parameters_of(original, _DIVERSION, hook, **names))
+
+
+def _hook_file() -> str:
+    package = sys.modules.get("tensorflow.python")
+    return os.path.join(next(iter(package.__path__)) if package else internals.OWN_FOLDER, internals.HOOK_FILE)
+
+
+def _with_parameters_of(original: FunctionType, template: str, hook: Any, **names: Any) -> Any:
     parameters, arguments = _parameters(original.__code__)
-    if parameters == _parameters(hook.__code__)[0]:
-        return hook
     name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
-    source = _FRONT.format(name=name, parameters=", ".join(parameters), arguments=", ".join(arguments))
-    names: dict[str, Any] = {
-        "_tfdoctor_hook": hook,
-        "_tfdoctor_drop": drop_hook_frames,
-        "_tfdoctor_error": sys.exc_info,
-    }
-    exec(compile(source, hook.__code__.co_filename, "exec"), names)
+    source = template.format(name=name, parameters=", ".join(parameters), arguments=", ".join(arguments))
+    names.update(_tfdoctor_hook=hook, _tfdoctor_drop=drop_hook_frames, _tfdoctor_error=sys.exc_info)
+    exec(compile(source, _hook_file(), "exec"), names)
     front = names.pop(name)
     front.__defaults__, front.__kwdefaults__ = original.__defaults__, original.__kwdefaults__
     return front

@@ -1,8 +1,10 @@
-"""Calls back around the import of chosen modules, and leaves no trace on them."""
+"""Times imports, calls back around those of chosen modules, and leaves no trace on them."""
 
 from __future__ import annotations
 
 import sys
+from _thread import get_ident
+from time import perf_counter
 
 TYPE_CHECKING = False  # typing is slow to import, and this runs in every interpreter
 if TYPE_CHECKING:
@@ -18,6 +20,11 @@ class ImportWatcher:
         self._before: Callbacks = {}
         self._after: Callbacks = {}
         self._searching: set[str] = set()
+        self.thread = get_ident()
+        self.started = self._last_search = perf_counter()
+        # The time in imports is added up here until `on_time` is set, which then gets each further part.
+        self.seconds = 0.0
+        self.on_time: Callable[[float], object] | None = None
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -42,6 +49,8 @@ class ImportWatcher:
         return module is not None and not getattr(vars(module).get("__spec__"), "_initializing", False)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if get_ident() == self.thread:
+            self._time_import()
         if (name not in self._after and name not in self._before) or name in self._searching:
             return None
         # Another wrapping finder would ask this one again.
@@ -54,6 +63,25 @@ class ImportWatcher:
         if spec is not None and hasattr(spec.loader, "exec_module"):
             spec.loader = _Loader(spec, self._before, self._after)
         return spec
+
+    def _time_import(self) -> None:
+        """No finder hears of an import's end. But a search inside another import shows that it has lasted until now."""
+        now = perf_counter()
+        seconds, self._last_search = now - self._last_search, now
+        if _is_nested_import():
+            if self.on_time is None:
+                self.seconds += seconds
+            else:
+                self.on_time(seconds)
+
+
+def _is_nested_import() -> bool:
+    imports = 0
+    frame: Any = sys._getframe(1)
+    while frame is not None and imports < 2:
+        imports += frame.f_code.co_name == "_find_and_load"
+        frame = frame.f_back
+    return imports == 2
 
 
 def _finders() -> list[Any]:

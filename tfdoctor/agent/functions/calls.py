@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from ...recording.counters import Counters, unrecorded
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
+from ..core.disguise import diverted
 from ..core.observer import Observer, Signal
 from ..core.sampling import STEADY_AFTER, SampledLoop, Sampling
 from ..core.steps import StepCounters
@@ -19,18 +20,25 @@ from .xla import Shapes, XlaCompilations
 
 # A concrete function is about to run for the first time. Listeners get it, its `CallLoop` and a `CallMetadata`.
 FIRST_CALL = Signal(Area.FUNCTIONS)
+# A call has been timed. Listeners get the `TimedCall` and its seconds.
+CALL_TIMED = Signal(Area.FUNCTIONS)
 
 
 class CallLoop(SampledLoop):
     """The calls of one concrete function."""
 
     def __init__(self, record: FunctionRecord, shapes: Shapes | None, steps: StepCounters) -> None:
+        self.number = record.number
         self.counters = record.counters
         self.shapes = shapes
         self.call_seconds = 0.0
         self._own = unrecorded(("runs",))
         self._steps = steps
         self._counter = steps.of(StepUnit.FUNCTION_CALL)
+
+    @property
+    def calls(self) -> int:
+        return int(self._own.runs)
 
     def record_in(self, counters: Counters) -> None:
         """Keep the count of this trace's calls in `counters.runs`."""
@@ -47,6 +55,8 @@ class CallLoop(SampledLoop):
 
 
 class TimedCall(NamedTuple):
+    function: Any
+    inputs: Any
     loop: CallLoop
     metadata: CallMetadata | None
     compiles: bool
@@ -66,13 +76,21 @@ class Calls(Observer):
         self._loops: WeakState[CallLoop] = WeakState()
 
     def start(self) -> None:
-        self.hook(internals.FUNCTION_CALL, self._calling, self._called, self._failed)
+        self.agent.hooks.replace(self.area, internals.FUNCTION_CALL, self._watch_calls)
+
+    def _watch_calls(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        observed = self.agent.hooks.wrap(self.area, original, self._calling, self._called, self._failed)
+        return diverted(self._skips, original, observed)
+
+    def _skips(self, function: object) -> bool:
+        loop = self._loops.by_id.get(id(function))
+        if loop is None or loop.skip <= 0:
+            return False
+        loop.skip -= 1
+        return True
 
     def _calling(self, function: Any, inputs: Any = (), *_: Any, **__: Any) -> TimedCall | None:
         loop, metadata = self._loops.by_id.get(id(function)), None
-        if loop is not None and loop.skip > 0:
-            loop.skip -= 1
-            return None
         # Inside another function's trace, a call only adds an op.
         if not internals.executing_eagerly():
             return None
@@ -83,7 +101,7 @@ class Calls(Observer):
         self._sampling.sample(loop, steady=loop.shapes is None and loop.counters.calls >= STEADY_AFTER)
         loop.count(1)
         compiles = loop.shapes is not None and self._xla.attempt(self._xla.is_new, loop.shapes, inputs)
-        return TimedCall(loop, metadata, compiles, perf_counter())
+        return TimedCall(function, inputs, loop, metadata, compiles, perf_counter())
 
     def _register(self, function: Any) -> CallLoop:
         self.agent.announce_use("calls a tf.function")
@@ -100,6 +118,7 @@ class Calls(Observer):
             loop.shapes.counters.compile_seconds += loop.call_seconds
         if call.metadata is not None:
             call.metadata.deliver(results)
+        self.agent.publish(CALL_TIMED, call, loop.call_seconds)
 
     def _failed(self, call: TimedCall, _: BaseException) -> None:
         if call.metadata is not None:

@@ -67,7 +67,7 @@ class Traces(Observer):
     def _tracing(self, *hook_arguments: Any, **_: Any) -> Trace:
         nested = get_ident() in self._depths
         call = internals.call_being_traced()
-        code, bound = _code_of(internals.python_function(call[0])) if call else (None, 0)
+        code, bound = code_of(internals.python_function(call[0])) if call else (None, 0)
         sites = self.sites
         own_code = code is not None and not sites.is_machinery(code.co_filename)
         if call is None or sites.passes_through(internals.OWN_TRACERS if own_code else internals.ALL_TRACERS):
@@ -162,7 +162,7 @@ def _causes(wrapper: Wrapper, signature: signatures.Signature) -> list[tuple[Cha
     return objects or [(Change.OTHER, "", "")]
 
 
-def _code_of(function: Any) -> tuple[CodeType | None, int]:
+def code_of(function: Any) -> tuple[CodeType | None, int]:
     """The code behind decorators, partials and methods, and how many of its parameters are already bound."""
     bound = 0
     for _ in range(_MAX_WRAPPERS):

@@ -36,3 +36,22 @@ def keras_is_chosen(tensorflow: Any, variable: str, value: str) -> bool:
     chosen = "tensorflow.keras" in sys.modules or bool(loader and vars(loader).get("_tfll_initialized", True))
     is_keras_3 = "keras.src.backend.config" in sys.modules
     return chosen and is_keras_3 and "tf_keras" not in sys.modules and is_on(value)
+
+
+def runs_eagerly(model: Any) -> bool:
+    return bool(vars(model).get("_run_eagerly"))
+
+
+def callback_method(callback: Any, names: tuple[str, ...]) -> Any:
+    """The first of these methods in which a callback does something, or None. No code of the callback's is run."""
+    for owner in (callback, *type(callback).__mro__):
+        if isinstance(owner, type) and owner.__name__ == "Callback" and "keras" in owner.__module__:
+            return None
+        found = (getattr(owner, "__dict__", {}).get(name) for name in names)
+        # Keras 2's LambdaCallback fills the methods that it was not given with lambdas of its own.
+        methods = [
+            one for one in found if one is not None and "LambdaCallback." not in getattr(one, "__qualname__", "")
+        ]
+        if methods:
+            return methods[0]
+    return None

@@ -131,6 +131,73 @@ RESTORE_CHECKPOINT = Point(
 )
 LOAD_SAVED_MODEL = Point((_PYTHON + "saved_model.load:load",))
 
+COMPILE_MODEL = Point(
+    (
+        *(f"keras.src.trainers.trainer:{name}.compile" for name in ("BaseTrainer", "Trainer")),
+        *(owner + "compile" for owner in _MODEL_CLASSES),
+    ),
+    expected_in=(),
+)
+# In graph mode, a fit validates by calling its own loop again, and only that call goes through this name.
+GRAPH_VALIDATION = Point(
+    tuple(
+        f"{root}engine.training_{kind}{version}:model_iteration"
+        for root in _KERAS_2
+        for kind in ("arrays", "generator")
+        for version in ("", "_v1")
+    ),
+    expected_in=(),
+)
+CALLBACK_LIST_INIT = Point(
+    (
+        "keras.src.callbacks.callback_list:CallbackList.__init__",
+        *(root + "callbacks:CallbackList.__init__" for root in _KERAS_2),
+    ),
+    expected_in=(),
+)
+SAVE = Point(
+    (
+        *(
+            owner + name
+            for owner in ("keras.src.models.model:Model.", _PYTHON + "keras.engine.network:Network.", *_MODEL_CLASSES)
+            for name in ("save", "save_weights", "export")
+        ),
+        *(f"{root}saving.{module}:save_model" for root in _KERAS_2 for module in ("saving_api", "save")),
+        *(
+            f"{_PYTHON}{module}:Checkpoint.{name}"
+            for module in ("checkpoint.checkpoint", "training.tracking.util")
+            for name in ("save", "write")
+        ),
+        *(f"{_PYTHON}{folder}.checkpoint_management:CheckpointManager.save" for folder in ("checkpoint", "training")),
+        _PYTHON + "training.saver:Saver.save",
+        _PYTHON + "saved_model.save:save",
+    )
+)
+WRITE_SUMMARY = Point(
+    (
+        *(_PYTHON + "ops.summary_ops_v2:" + name for name in ("write", "ResourceSummaryWriter.flush")),
+        _PYTHON + "summary.writer.writer:SummaryToEventTransformer.add_summary",
+        _PYTHON + "summary.writer.writer:FileWriter.flush",
+    )
+)
+
+# The calls that a program makes, with all the Python code around the runtime's own.
+PUBLIC_SESSION_RUN = Point((_SESSION + "BaseSession.run",))
+PUBLIC_FUNCTION_CALL = Point(tuple(place.replace("__init__", "__call__") for place in FUNCTION_INIT.places))
+PUBLIC_CONCRETE_CALL = Point(tuple(place.replace("_call_flat", "__call__") for place in FUNCTION_CALL.places))
+RUN_FUNCTIONS_EAGERLY = Point(
+    (_POLYMORPHIC + "eager_function_run:run_functions_eagerly", _PYTHON + "eager.def_function:run_functions_eagerly")
+)
+TAPE_GRADIENT = Point((_PYTHON + "eager.backprop:GradientTape.gradient",))
+APPLY_GRADIENTS = Point(
+    (
+        "keras.src.optimizers.base_optimizer:BaseOptimizer.apply",
+        *(root + "optimizers.optimizer:Optimizer.apply_gradients" for root in _KERAS_2),
+        *(root + "optimizer_v2.optimizer_v2:OptimizerV2.apply_gradients" for root in _KERAS_2),
+    ),
+    expected_in=(),
+)
+
 LIST_PHYSICAL_DEVICES = Point((_CONTEXT + "Context._initialize_physical_devices",))
 START_PROGRAM = Point(("subprocess:Popen._execute_child",), expected_in=())
 SETTERS = {

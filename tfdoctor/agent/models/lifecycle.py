@@ -14,6 +14,7 @@ from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.clock import Account, Clock
 from ..core.memory import resident_bytes
 from ..core.observer import Observer
 from ..core.sampling import Sampling
@@ -60,6 +61,8 @@ class Use(NamedTuple):
     state: ModelState | None
     is_first: bool
     prediction: Prediction | None
+    # The clock's account to go back to.
+    outer: Account | None
     started: float
 
 
@@ -70,6 +73,7 @@ class Models(Observer):
         super().__init__(agent)
         self._sampling = agent.get(Sampling)
         self._steps = agent.get(StepCounters)
+        self._clock = agent.get(Clock)
         self._predictions = agent.get(Predictions)
         self._states: WeakState[ModelState] = WeakState()
         self._sites: dict[Frames, ModelSiteState] = {}
@@ -116,7 +120,9 @@ class Models(Observer):
         if id(layer) not in self._states.by_id or get_ident() in self._steps.inside_model:
             return None
         if internals.executing_eagerly():
-            return None if args and internals.is_symbolic(args[0]) else self._use(layer, 1, False)
+            if args and internals.is_symbolic(args[0]):
+                return None
+            return self._use(layer, 1, False)._replace(outer=self._clock.enter(self._clock.eager))
         if self.sites.passes_through(internals.KERAS_BUILDERS):
             return None
         return self._use(layer, TRACED_USES, False)
@@ -140,7 +146,7 @@ class Models(Observer):
                 state.trained = True
         self._steps.count_eager(1)
         self._steps.inside_model.add(get_ident())
-        return Use(model, state, is_first, None, perf_counter())
+        return Use(model, state, is_first, None, None, perf_counter())
 
     def _count(self, model: Any, state: ModelState) -> bool:
         site = state.site
@@ -163,11 +169,13 @@ class Models(Observer):
             weakref.finalize(model, _released, counters).atexit = False
         return True
 
-    def _leave(self, *_: object) -> None:
+    def _leave(self, token: object = None, *_: object) -> None:
         self._steps.inside_model.discard(get_ident())
+        if isinstance(token, Use) and token.outer is not None:
+            self._clock.leave(token.outer)
 
     def _used(self, use: Use, result: object) -> None:
-        self._leave()
+        self._leave(use)
         self._steps.note_call(perf_counter() - use.started)
         if use.prediction is not None:
             self._predictions.end(use.prediction, result)

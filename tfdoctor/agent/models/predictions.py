@@ -13,6 +13,7 @@ from ..core.callsites import Frames
 from ..core.observer import Observer
 from ..core.sampling import Sampling
 from ..core.steps import StepCounters
+from .batches import rows_in
 
 # This only bounds the recording. Few programs call predict from more than ten lines.
 MAX_SITES = 200
@@ -44,7 +45,7 @@ class Predictions(Observer):
         if not internals.executing_eagerly():
             return None
         self._sampling.flush()
-        return Prediction(self.sites.here(), _rows(x), self._steps.inside_seconds, perf_counter())
+        return Prediction(self.sites.here(), rows_in(x), self._steps.inside_seconds, perf_counter())
 
     def end(self, prediction: Prediction, result: object) -> None:
         self._sampling.flush()
@@ -83,13 +84,3 @@ def _array_bytes(result: Any) -> int:
     if type(result) in (dict, list, tuple):
         return sum(map(_array_bytes, result.values() if type(result) is dict else result))
     return int(result.nbytes) if type(result).__module__ == "numpy" else 0
-
-
-def _rows(x: Any) -> int | None:
-    if type(x) is dict:
-        x = list(x.values())
-    if type(x) in (list, tuple) and x:
-        return _rows(x[0]) if hasattr(type(x[0]), "shape") else len(x)
-    if type(x).__module__.startswith(("numpy", "tensorflow", "pandas")) and len(getattr(x, "shape", ())):
-        return int(x.shape[0])
-    return None

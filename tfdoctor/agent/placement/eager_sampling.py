@@ -3,9 +3,10 @@
 Ops are skipped at two levels. The hook keeps, for each op type, a number of calls to skip. That still costs a
 Python call for each op, so after many familiar ops most calls bypass the hook too.
 
-For this, TensorFlow's function is replaced by a "switch": an `itertools.cycle` over STRIDE - 1 copies of the original
-function and one of the hook. Python finds `__call__` on an object's class. Normally it is the hook. To bypass,
-it is set to `property(next)`. Looking it up then takes the next function from the cycle, and Python calls that one.
+For this, TensorFlow's function is replaced by a "switch": an `itertools.cycle` over STRIDE - 2 copies of the original
+function, the hook, and a function that times the op after the hook's. Python finds `__call__` on an object's class.
+Normally it is the hook. To bypass, it is set to `property(next)`. Looking it up then takes the next function from the
+cycle, and Python calls that one.
 `property`, `next` and `cycle` are all written in C, so a bypassed op runs no Python code of tfdoctor's.
 """
 
@@ -18,6 +19,7 @@ from typing import Any, Callable, Hashable
 
 from .. import internals
 from ..core.disguise import disguised
+from ..core.eager_time import EagerTime
 from ..core.imports import ImportWatcher, drop_own_frame
 from ..core.sampling import STRIDE
 
@@ -33,7 +35,8 @@ _FOR_EVER = 1 << 60
 
 
 class EagerSampling:
-    def __init__(self, imports: ImportWatcher) -> None:
+    def __init__(self, imports: ImportWatcher, timer: EagerTime) -> None:
+        self._timer = timer
         self._imports = imports
         # For each op type: the calls that the hook will still skip, and what that number was at the last sample.
         self._skip: dict[Hashable, int] = {}
@@ -54,7 +57,7 @@ class EagerSampling:
 
         `position` is that of the op type among the arguments, or None if it depends on TensorFlow's version.
         """
-        skip = self._skip
+        skip, timer = self._skip, self._timer
         # Until the version is known, argument 0 is no known type, so every call is sampled.
         index = position or 0
 
@@ -66,10 +69,27 @@ class EagerSampling:
             try:
                 op_type = args[index]
                 remaining = skip.get(op_type)
+                started = perf_counter()
                 if remaining:
                     skip[op_type] = remaining - 1
-                    return original(*args)
-                return sample(*args)
+                    result = original(*args)
+                else:
+                    result = sample(*args)
+                if self._stride == 1:
+                    timer.add(started, args, 1)
+                else:
+                    timer.last_end = perf_counter()
+                return result
+            except BaseException as error:
+                drop_own_frame(error)
+                raise
+
+        def timed(*args: Any) -> Any:
+            try:
+                started = perf_counter()
+                result = original(*args)
+                timer.add(started, args, STRIDE)
+                return result
             except BaseException as error:
                 drop_own_frame(error)
                 raise
@@ -78,7 +98,7 @@ class EagerSampling:
         hooked = disguised(hook, original)
         switch_type = type("Switch", (itertools.cycle,), {"__call__": staticmethod(hooked)})
         self._switches.append((switch_type, hooked))
-        return functools.wraps(original)(switch_type([original] * (STRIDE - 1) + [hooked]))
+        return functools.wraps(original)(switch_type([original] * (STRIDE - 2) + [hooked, disguised(timed, original)]))
 
     def ignore(self, op_type: Hashable) -> None:
         if len(self._skip) < _MAX_TYPES:

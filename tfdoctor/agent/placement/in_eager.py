@@ -11,12 +11,16 @@ from ...recording.device_names import is_host, local_request, satisfies, short_d
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..core.observer import Observer
+from ..core.eager_time import EagerTime
+from ..core.observer import Observer, Signal
 from ..core.steps import STEP_MEASURED, StepCounters
 from ..devices.creation import DeviceCreation
 from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements
+
+# An eager op has been sampled. Listeners get its type, its input tensors, and how many ops it stands for.
+EAGER_OP_SAMPLED = Signal(Area.PLACEMENT)
 
 # The gap between two samples of an op type is its count so far, divided by this.
 # With a GPU the gaps are smaller, because each sample is also a chance to read its memory.
@@ -42,7 +46,7 @@ class EagerOps(Observer):
         self._steps = agent.get(StepCounters)
         self._usage = agent.get(OpUsage)
         self._placements = agent.get(Placements)
-        self._sampling = EagerSampling(agent.imports)
+        self._sampling = EagerSampling(agent.imports, agent.get(EagerTime))
         self._records: dict[object, Counters] = {}
         self._scopes: set[object] = set()
         self._on_host: dict[int, tuple[Counters, int]] = {}
@@ -86,6 +90,7 @@ class EagerOps(Observer):
         device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
         if device is not None:
             self._place(op_type, device, inputs, outputs, arguments, calls)
+        self.agent.publish(EAGER_OP_SAMPLED, op_type, inputs, calls)
         self.agent.publish(STEP_MEASURED)
 
     def _place(

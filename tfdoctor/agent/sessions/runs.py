@@ -24,6 +24,8 @@ from .run_metadata import RunMetadata
 
 # A run is about to be timed. Listeners get the `Run`.
 RUN_STARTING = Signal(Area.SESSIONS)
+# Such a run has ended. Listeners get the `Run` and its seconds.
+RUN_TIMED = Signal(Area.SESSIONS)
 # A run feeds at least LARGE_FEED_BYTES. Listeners get the `GraphState` and the feeds.
 LARGE_FEED = Signal(Area.SESSIONS)
 # A run fetched only what it fed. Listeners get the tensors and their bytes.
@@ -181,6 +183,7 @@ class Runs(Observer):
         with self.agent.lock:
             self._graphs.record_run(run.state.graph, run.growths, token.number, seconds)
         run.metadata.deliver()
+        self.agent.publish(RUN_TIMED, run, seconds)
 
     def _failed(self, token: RunLoop | Timing, _: BaseException) -> None:
         if isinstance(token, Timing):

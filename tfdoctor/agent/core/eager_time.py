@@ -1,0 +1,78 @@
+"""Estimates the time that eager code takes, and how much of it is arithmetic. This is a hot path.
+
+Most of a small op's time is the Python code that leads up to it, which no hook encloses. So the gap since the
+previous op counts as the op's dispatch, unless it is so long that the program must have done something else.
+"""
+
+from __future__ import annotations
+
+from _thread import get_ident
+from time import perf_counter
+from typing import Any
+
+from ...recording.counters import Counters
+from ...recording.vocabulary import Area
+from .agent import Agent
+from .clock import WRITE_SECONDS, Clock
+from .observer import Observer, Signal
+
+# An eager op has taken more than SLOW_OP_SECONDS. Listeners get its arguments, its seconds, and the ops it stands for.
+SLOW_EAGER_OP = Signal(Area.TIMING)
+
+# Keras runs up to this much Python code between two ops.
+MAX_GAP_SECONDS = 0.0005
+# The dispatch that is assumed for an op after a longer gap.
+USUAL_GAP_SECONDS = 0.00005
+# An op on tiny tensors takes up to this inside TensorFlow's runtime. The rest of a slower one is arithmetic.
+LAUNCH_SECONDS = 0.00005
+SLOW_OP_SECONDS = 0.001
+
+
+class EagerTime(Observer):
+    area = Area.TIMING
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._clock = agent.get(Clock)
+        self.last_end = 0.0
+        self._ops = 0
+        self._seconds = self._arithmetic = 0.0
+        # The part of the seconds that the clock has booked to no phase yet.
+        self._unbooked = 0.0
+        self._due = 0.0
+        self._counters: Counters | None = None
+
+    def add(self, started: float, arguments: tuple[Any, ...], weight: int) -> None:
+        """An op that began at `started` has just ended. It stands for `weight` ops."""
+        clock = self._clock
+        if get_ident() != clock.thread and not clock.take_over():
+            return
+        now, account = perf_counter(), clock.account
+        seconds = now - started
+        if seconds > SLOW_OP_SECONDS:
+            self.agent.publish(SLOW_EAGER_OP, arguments, seconds, weight)
+        if not account.runs_eagerly:
+            return
+        gap = started - max(self.last_end, clock.since)
+        self.last_end = now
+        if seconds > LAUNCH_SECONDS:
+            self._arithmetic += (seconds - LAUNCH_SECONDS) * weight
+        seconds = (seconds + (gap if 0 < gap < MAX_GAP_SECONDS else USUAL_GAP_SECONDS)) * weight
+        self._ops += weight
+        self._seconds += seconds
+        if account is clock.idle:
+            self._unbooked += seconds
+        if now >= self._due:
+            self.attempt(self.flush)
+
+    def flush(self) -> None:
+        if not self._ops:
+            return
+        clock, self._due = self._clock, perf_counter() + WRITE_SECONDS
+        clock.move(self._unbooked, clock.eager, clock.idle)
+        self._unbooked = 0.0
+        clock.write()
+        if self._counters is None:
+            self._counters = self.writer.counters("eager-time", ("ops", "seconds", "arithmetic_seconds"))
+        counters = self._counters
+        counters.ops, counters.seconds, counters.arithmetic_seconds = self._ops, self._seconds, self._arithmetic

@@ -1,0 +1,1 @@
+"""Where the time goes: the phases, and the everyday causes of slowness."""
