@@ -11,3 +11,6 @@ REBUILDS_FOR_DETAILS = 5
 # A heavy op reads, decodes or resizes. A Python op calls back into the program.
 HEAVY_OP_WEIGHT = 100
 PYTHON_OP_WEIGHT = 1_000
+
+# A trace of fewer ops takes under a second. The agent looks for a loop only in larger ones.
+UNROLLED_OPS = 1_000

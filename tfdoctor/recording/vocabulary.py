@@ -91,6 +91,28 @@ class Work(Term):
     BETWEEN_CELLS = "between-cells"
 
 
+class EagerKind(Term):
+    """What a line's eager ops belong to."""
+
+    PLAIN = "plain"
+    # A Keras loop, or a tf.function, that a setting has made run eagerly.
+    RUN_EAGERLY = "run-eagerly"
+    FUNCTIONS_EAGERLY = "functions-eagerly"
+    MAP_FN = "map-fn"
+    # They take one number or row out of a tensor.
+    ELEMENTS = "elements"
+
+
+class Converted(Term):
+    """What is turned into a tensor, or read from one."""
+
+    NUMBERS = "list-of-numbers"
+    ARRAYS = "list-of-arrays"
+    FED_LIST = "fed-list"
+    # A whole tensor is copied by numpy().
+    COPY = "copy"
+
+
 class Change(Term):
     """What was different about a call that needed a new trace."""
 

@@ -17,6 +17,7 @@ BRIEF_ROWS = 12
 BRIEF_RUNS = 3
 SPARKLINE_LENGTH = 12
 MAX_COMMAND_LENGTH = 160
+_NAMELESS = ("", "<module>", "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 _ASCII_BARS = "_.-=+*#@"
 # Control characters, and the marks that reorder or break lines.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -115,7 +116,7 @@ def blamed(finding: Finding) -> str | None:
     if finding.location is None:
         return None
     function = finding.location.function
-    text = place(finding.location) + (f" in {function}" if function not in ("", "<module>") else "")
+    text = place(finding.location) + (f" in {function}" if function not in _NAMELESS else "")
     callers = [caller for caller in finding.stack[1:] if place(caller) != place(finding.location)]
     return text + (f", called from {place(callers[0])}" if callers else "")
 

@@ -12,6 +12,7 @@ from ...recording.layout import MAX_SOURCE_LENGTH
 from ...recording.source_files import MAX_FRAMES, Origin, origin_of
 from ...recording.writer import SourceFrame
 from .. import internals
+from .source_loops import loop_start
 
 Position = Tuple[str, int, str]
 # The user's frames, innermost first.
@@ -22,6 +23,7 @@ _MAX_FILES = 10_000
 
 # Plain names, because looking up a member of an enum is slow, and is done here for each frame.
 _USER, _LIBRARY, _MACHINERY, _GENERATED = Origin.USER, Origin.LIBRARY, Origin.MACHINERY, Origin.GENERATED
+_COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -81,10 +83,18 @@ class CallSites:
         """A site as it is recorded: with its source, since the file may be gone when the report is read."""
         frames = []
         for file, line, function in site:
-            path = file if file.startswith("<") else os.path.normpath(os.path.join(self._start_folder, file))
+            path = self._path(file)
             source = linecache.getline(path, line or 0).rstrip()[:MAX_SOURCE_LENGTH]
             frames.append(SourceFrame(_cell_name(file) or path, line or 0, function, source))
         return tuple(frames)
+
+    def loop_around(self, position: Position) -> int | None:
+        """The first line of the loop that this position stands in."""
+        file, line, function = position
+        return line if function in _COMPREHENSIONS else loop_start(self._path(file), line or 0)
+
+    def _path(self, file: str) -> str:
+        return file if file.startswith("<") else os.path.normpath(os.path.join(self._start_folder, file))
 
     @staticmethod
     def _walk() -> Iterator[Position]:

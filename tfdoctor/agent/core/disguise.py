@@ -24,7 +24,7 @@ def {name}({parameters}):
 _DIVERSION = """\
 def {name}({parameters}):
     try:
-        return (_tfdoctor_original if _tfdoctor_skips(self) else _tfdoctor_hook)({arguments})
+        return (_tfdoctor_original if _tfdoctor_skips({first}) else _tfdoctor_hook)({arguments})
     except BaseException:
         _tfdoctor_drop(_tfdoctor_error()[1])
         raise
@@ -64,7 +64,7 @@ def bracketed(
 
 
 def diverted(skips: Callable[[Any], bool], original: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
-    """A method that goes straight to the original if `skips(self)`, which must not raise, and else to the hook."""
+    """Goes straight to the original if `skips(first argument)`, which must not raise, and else to the hook."""
     names = {"_tfdoctor_skips": skips, "_tfdoctor_original": original}
     return functools.wraps(original)(_with_parameters_of(original, _DIVERSION, hook, **names))
 
@@ -77,7 +77,12 @@ def _hook_file() -> str:
 def _with_parameters_of(original: FunctionType, template: str, hook: Any, **names: Any) -> Any:
     parameters, arguments = _parameters(original.__code__)
     name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
-    source = template.format(name=name, parameters=", ".join(parameters), arguments=", ".join(arguments))
+    source = template.format(
+        name=name,
+        parameters=", ".join(parameters),
+        arguments=", ".join(arguments),
+        first=arguments[0] if arguments else "",
+    )
     names.update(_tfdoctor_hook=hook, _tfdoctor_drop=drop_hook_frames, _tfdoctor_error=sys.exc_info)
     exec(compile(source, _hook_file(), "exec"), names)
     front = names.pop(name)

@@ -65,6 +65,11 @@ class EagerTime(Observer):
         if now >= self._due:
             self.attempt(self.flush)
 
+    def add_wait(self, seconds: float) -> None:
+        """The program has waited for a GPU to finish its eager ops."""
+        self._seconds += seconds
+        self._arithmetic += seconds
+
     def flush(self) -> None:
         if not self._ops:
             return

@@ -14,12 +14,15 @@ from ...recording.vocabulary import Area, Change
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..core.observer import Observer
+from ..core.observer import Observer, Signal
 from ..core.sampling import Sampling
 from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
 from . import signatures
 from .records import FunctionRecord, Functions
+
+# A function has been traced. Listeners get its `FunctionRecord`, the concrete function, and the seconds.
+TRACED = Signal(Area.FUNCTIONS)
 
 # Enough to show a pattern, such as 1, 2, 3, 4.
 KEPT_VALUES = 4
@@ -101,6 +104,7 @@ class Traces(Observer):
         if variables and counters.traces > 1 and variables != trace.record.variables:
             counters.new_models += 1
         trace.record.variables = variables
+        self.agent.publish(TRACED, trace.record, concrete, seconds)
 
     def _measure(self, record: FunctionRecord, graph: Any) -> None:
         counters, ops, captured = record.counters, graph.get_operations(), internals.captured_sizes(graph)

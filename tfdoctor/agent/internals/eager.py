@@ -49,3 +49,11 @@ def tensor_id(tensor: Any) -> int:
 def shape_of(tensor: Any) -> object:
     """An eager tensor's shape, as a tuple. This is much faster than the public property."""
     return tensor._shape_tuple()
+
+
+def elements_of(tensor: Any) -> int:
+    """0 if the tensor cannot say, as after a failed op."""
+    try:
+        return int(tensor._num_elements())
+    except Exception:
+        return 0

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import re
 import sys
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Iterator
 
 from .loaded import module
@@ -47,3 +49,34 @@ def _positions(frames: Any) -> list[tuple[str, int, str]]:
         for frame in frames
     ]
     return positions[::-1]
+
+
+_SET_UP = (
+    "add_weight",
+    "add_variable",
+    "_variable_call",
+    "load_model",
+    "load_weights",
+    "set_weights",
+    "restore",
+    "load",
+)
+
+
+@functools.lru_cache(maxsize=2_000)
+def role_of(code: CodeType) -> str:
+    """What a library's function is to the ops beneath it: "map", "layer", "function", "set-up", or nothing."""
+    name, file = code.co_name, os.path.basename(code.co_filename)
+    if name == "__call__":
+        is_function = file in ("polymorphic_function.py", "def_function.py")
+        return "function" if is_function else "layer" if file in ("layer.py", "base_layer.py") else ""
+    return "map" if file == "map_fn.py" else "set-up" if name in _SET_UP else ""
+
+
+def read_needs_array(in_numpy: bool = False) -> bool:
+    """Inside a hook that reads a tensor, or that on `numpy`: whether the program itself asked for a NumPy array."""
+    for frame in calling_frames(8):
+        if frame.f_code.co_name not in ("numpy", "__array__"):
+            return in_numpy and not re.search(r"(tensorflow(_core)?|keras)[\\/]", frame.f_code.co_filename)
+        in_numpy = True
+    return False

@@ -55,3 +55,19 @@ def callback_method(callback: Any, names: tuple[str, ...]) -> Any:
         if methods:
             return methods[0]
     return None
+
+
+def policy_name(policy: Any) -> str | None:
+    """The name of a dtype policy or a dtype that Keras was given."""
+    name = policy if isinstance(policy, str) else getattr(policy, "__dict__", {}).get("_name")
+    return name if isinstance(name, str) and re.fullmatch(r"(mixed_)?b?float\d\d", name) else None
+
+
+def training_setup(model: Any, optimizer: object, loss: object) -> object:
+    """What a train step depends on, apart from values such as the learning rate. None if the model is not built."""
+    try:
+        weights = tuple(map(id, model.trainable_weights))
+    except ValueError:
+        return None
+    kinds = (part if isinstance(part, str) else id(getattr(part, "__code__", type(part))) for part in (optimizer, loss))
+    return (weights, *kinds)

@@ -188,6 +188,24 @@ PUBLIC_CONCRETE_CALL = Point(tuple(place.replace("_call_flat", "__call__") for p
 RUN_FUNCTIONS_EAGERLY = Point(
     (_POLYMORPHIC + "eager_function_run:run_functions_eagerly", _PYTHON + "eager.def_function:run_functions_eagerly")
 )
+PYTHON_OP_CALL = Point((_PYTHON + "ops.script_ops:FuncRegistry.__call__",))
+TO_TENSOR = Point((_PYTHON + "framework.constant_op:convert_to_eager_tensor",))
+# Every way of reading a tensor's value goes through the first. The second also copies it.
+READ_TENSOR = Point((_OPS + "_EagerTensorBase._numpy",))
+COPY_TENSOR = Point((_OPS + "_EagerTensorBase.numpy",))
+SET_DTYPE = {
+    "set_global_policy": Point(
+        (
+            "keras.src.dtype_policies.dtype_policy:set_dtype_policy",
+            *(root + "mixed_precision.policy:set_global_policy" for root in _KERAS_2),
+        ),
+        expected_in=(),
+    ),
+    "set_floatx": Point(
+        ("keras.src.backend.config:set_floatx", *(root + "backend_config:set_floatx" for root in _KERAS_2)),
+        expected_in=(),
+    ),
+}
 TAPE_GRADIENT = Point((_PYTHON + "eager.backprop:GradientTape.gradient",))
 APPLY_GRADIENTS = Point(
     (

@@ -8,7 +8,7 @@ import sys
 from types import FrameType
 from typing import Any, Iterable
 
-from .frames import is_agent_file
+from .frames import calling_frames, is_agent_file
 from .loaded import module, session_api
 from .runtime import proto
 
@@ -97,6 +97,14 @@ def fetched_feeds(handler: Any) -> tuple[list[Any], Iterable[Any]] | None:
     if handler._fetches and not handler._final_fetches and not handler._targets:
         return handler._fetches, handler._feeds.values()
     return None
+
+
+def fed_values() -> list[Any]:
+    """Inside a run: the values as the program fed them."""
+    for frame in calling_frames(4):
+        if frame.f_code.co_name == "_run":
+            return list(frame.f_locals["feed_dict"].values())
+    return []
 
 
 def is_closed_by_finalizer() -> bool:

@@ -18,6 +18,8 @@ def by_name(method: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict
 
 def batch_rows(method: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> int | None:
     """None if the input comes in batches of its own."""
+    if method not in _POSITIONS:
+        return None
     given = by_name(method, args, kwargs)
     size, rows = given.get("batch_size") or KERAS_DEFAULT_BATCH, rows_in(given.get("x"))
     return min(size, rows) if rows is not None and type(size) is int else None

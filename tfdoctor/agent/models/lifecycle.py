@@ -130,7 +130,7 @@ class Models(Observer):
     def _using(self, method: str, model: Any, *args: Any, **kwargs: Any) -> Use | None:
         if get_ident() in self._steps.inside_model:
             return None
-        prediction = self._predictions.begin(*args, **kwargs) if method == "predict" else None
+        prediction = None if method.endswith("_on_batch") else self._predictions.begin(method, args, kwargs)
         return self._use(model, 1, method in ("fit", "train_on_batch"))._replace(prediction=prediction)
 
     def _use(self, model: Any, uses: int, trains: bool) -> Use:

@@ -19,7 +19,7 @@ from .eager_sampling import EagerSampling
 from .op_usage import Attributes, OpUsage
 from .recorder import Placements
 
-# An eager op has been sampled. Listeners get its type, its input tensors, and how many ops it stands for.
+# An eager op has been sampled. Listeners get its type, its inputs and outputs, the ops it stands for, and its seconds.
 EAGER_OP_SAMPLED = Signal(Area.PLACEMENT)
 
 # The gap between two samples of an op type is its count so far, divided by this.
@@ -90,7 +90,7 @@ class EagerOps(Observer):
         device = short_device((outputs or inputs)[0].device) if outputs or inputs else None
         if device is not None:
             self._place(op_type, device, inputs, outputs, arguments, calls)
-        self.agent.publish(EAGER_OP_SAMPLED, op_type, inputs, calls)
+        self.agent.publish(EAGER_OP_SAMPLED, op_type, inputs, outputs, calls, seconds)
         self.agent.publish(STEP_MEASURED)
 
     def _place(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _thread import get_ident
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.clock import Account, Clock, Rank
 from ..core.observer import Observer
+from ..core.steps import StepCounters
 from ..core.weak_state import WeakState
 from ..models.batches import batch_rows
 from .steps import StepTimes
@@ -24,6 +26,7 @@ class KerasLoops(Observer):
         super().__init__(agent)
         self._clock = agent.get(Clock)
         self._steps = agent.get(StepTimes)
+        self._counters = agent.get(StepCounters)
         self._eager_loop = self._new_iterator = self._clock.idle
         self._compiled_at: WeakState[Frames] = WeakState()
         # Of the latest call: the line that makes it run eagerly, and the rows in one of its batches.
@@ -33,6 +36,10 @@ class KerasLoops(Observer):
     @property
     def is_in_eager_loop(self) -> bool:
         return self._clock.account is self._eager_loop
+
+    @property
+    def is_running(self) -> bool:
+        return get_ident() in self._counters.inside_model
 
     def start(self) -> None:
         clock = self._clock
@@ -51,7 +58,7 @@ class KerasLoops(Observer):
         clock = self._clock
         if clock.account.rank >= Rank.STEP and clock.follows_this_thread:
             return None
-        if not method.endswith("_on_batch") and clock.account.rank < Rank.KERAS_LOOP:
+        if clock.account.rank < Rank.KERAS_LOOP:
             self.batch_rows = batch_rows(method, args, kwargs)
         if method == "evaluate":
             return self._validation()
@@ -68,6 +75,9 @@ class KerasLoops(Observer):
         if set_up is not None and set_up.after_step is set_up:
             set_up.after_step = clock.shared(Phase.STEPS, Rank.KERAS_LOOP)
             set_up.after_step.between_epochs = set_up
+        if set_up is not None and clock.account.rank < set_up.rank:
+            # Its calls are the epochs, so leaving it at the end must not count as one more.
+            set_up.calls -= 1
         return set_up
 
     def _validation(self) -> Account | None:

@@ -42,5 +42,8 @@ def of_sessions(process: Process, sessions: int) -> float:
 
 def of_iterators(process: Process, iterators: int) -> float:
     """With the traces that tf.data makes of a pipeline's functions."""
-    traces = sum(of_traces(function) for function in process.all(TracedFunction) if function.library)
-    return iterators * EXECUTOR_BYTES + traces
+    return iterators * EXECUTOR_BYTES + of_library_traces(process)
+
+
+def of_library_traces(process: Process) -> float:
+    return sum(of_traces(function) for function in process.all(TracedFunction) if function.library)

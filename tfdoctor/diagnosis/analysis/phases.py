@@ -28,13 +28,6 @@ class TimeSpent:
         """Rules judge by this, since an import is most of a short run and says nothing about the program."""
         return min(seconds / self.own_seconds, 1.0) if self.own_seconds > 0 else 0.0
 
-    def cost(self, seconds: float, what: str = "", estimated: bool = False) -> Fact:
-        amount = f"{'about ' * estimated}{duration(seconds)}{f' {what}' if what else ''}"
-        return Fact("cost", f"{amount}, {self.share(seconds):.0%} of the run")
-
-    def evidence(self, seconds: float) -> dict[str, float]:
-        return {"lost_seconds": seconds, "run_share": round(self.share(seconds), 3)}
-
 
 def time_spent(process: Process) -> TimeSpent | None:
     """None for a recording from before phases were timed."""
@@ -53,6 +46,21 @@ def time_spent(process: Process) -> TimeSpent | None:
     if is_launched and manifest.ended:
         seconds[Phase.OTHER] += max(manifest.ended - manifest.started - sum(seconds.values()), 0)
     return TimeSpent(seconds, own)
+
+
+def run_share(process: Process, seconds: float) -> float | None:
+    spent = time_spent(process)
+    return round(spent.share(seconds), 3) if spent else None
+
+
+def of_the_run(process: Process, seconds: float) -> str:
+    """The end of a sentence about a cost."""
+    share = run_share(process, seconds)
+    return "" if share is None else f", {share:.0%} of the run"
+
+
+def cost(process: Process, seconds: float, what: str, estimated: bool = False) -> Fact:
+    return Fact("cost", f"{'about ' * estimated}{duration(seconds)} {what}{of_the_run(process, seconds)}")
 
 
 def timed_processes(recording: Recording) -> list[tuple[Process, TimeSpent]]:

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ...recording.events.models import PredictSite
 from ...recording.model import Recording
 from ...recording.vocabulary import Area
+from ..analysis.phases import of_the_run, run_share
 from ..catalog import NotApplicable, Rule
 from ..types import Effect, Fact, Finding
 from ..units import count, duration
@@ -18,8 +19,11 @@ Call the model itself, or `predict_on_batch`, which runs the traced step and not
 
 If the inputs do not depend on each other, gather them and call `predict` once.
 
-The rule measures the time that `predict` spends outside the model's step, and fires when that is a
-real share of the loop. It adds up the lines of a process that call `predict` often, so a preview
+`fit` and `evaluate` pay the same for each call. For one batch or less, as in Q-learning, use
+`train_on_batch` and `test_on_batch`, which do the same single step.
+
+The rule measures the time that such a call spends outside the model's step, and fires when that is
+a real share of the loop. It adds up the lines of a process that make these calls often, so a preview
 after each epoch is reported only if another such line is slow.
 """
 
@@ -30,10 +34,16 @@ MIN_SHARE_OF_LOOP = 0.2
 # Lines of one loop are called about as often and for as long: within this factor.
 LIKE_FACTOR = 3
 
+_CURES = {
+    "predict": "use model.predict_on_batch(x) or model(x, training=False), or gather the rows and predict once",
+    "fit": "use model.train_on_batch(x, y), which makes the same step, or gather the rows and fit once",
+    "evaluate": "use model.test_on_batch(x, y), or gather the rows and evaluate once",
+}
+
 
 def check(recording: Recording) -> Iterator[Finding]:
     if not recording.has(PredictSite):
-        raise NotApplicable("the program did not call predict in eager code")
+        raise NotApplicable("the program did not call predict, fit or evaluate in eager code")
     for process, site in recording.each(PredictSite):
         # Several lines in one loop, as in Q-learning, each have a part of its time.
         together = sum(other.overhead_seconds for other in process.all(PredictSite) if _in_one_loop(site, other))
@@ -41,24 +51,31 @@ def check(recording: Recording) -> Iterator[Finding]:
             continue
         rows, each = site.small_rows / site.small_calls, site.seconds / site.small_calls
         overhead = site.overhead_seconds / site.small_calls
+        lost = f"{duration(site.overhead_seconds)} of the loop's {duration(site.span_seconds)}"
         yield Finding(
             "warning",
-            f"predict is called {_small_calls(site):,} times, on {count(rows, 'row')} each",
-            fix="use model.predict_on_batch(x) or model(x, training=False), or gather the rows and predict once",
+            f"{site.method} is called {_small_calls(site):,} times, on {count(rows, 'row')} each",
+            fix=_CURES.get(site.method, _CURES["predict"]),
             stack=site.stack,
             evidence={
+                "method": site.method,
                 "calls": site.calls,
                 "small_calls": _small_calls(site),
                 "rows_per_call": rows,
                 "per_call_seconds": each,
                 "lost_seconds": site.overhead_seconds,
+                "run_share": run_share(process, site.overhead_seconds),
             },
             facts=[
                 Fact("each call", f"{duration(each)}, of which the model takes {duration(each - overhead)}"),
-                Fact("cost", f"{duration(site.overhead_seconds)} of the loop's {duration(site.span_seconds)}"),
+                Fact(
+                    "cost",
+                    lost + of_the_run(process, site.overhead_seconds),
+                ),
             ],
             processes=[process.id],
             cost_seconds=site.overhead_seconds,
+            explains={"seconds": site.overhead_seconds},
             effect=Effect(("model-churn",), "repeats", site.small_calls),
         )
 
@@ -78,7 +95,7 @@ def _in_one_loop(site: PredictSite, other: PredictSite) -> bool:
 
 RULE = Rule(
     name="predict-in-loop",
-    summary="predict is called over and over on tiny inputs",
+    summary="predict, fit or evaluate is called over and over on tiny inputs",
     explanation=EXPLANATION,
     check=check,
     needs=(Area.KERAS, Area.FUNCTIONS),

@@ -2,9 +2,11 @@ import re
 from collections.abc import Iterator
 
 from ...recording.events.functions import RetraceCause, TracedFunction
+from ...recording.events.models import Recompiled
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area, Change
 from ..analysis import footprints
+from ..analysis.phases import cost, of_the_run, run_share, time_spent
 from ..analysis.repetition import MAX_BUCKETS, curve, goes_on
 from ..catalog import NotApplicable, Rule
 from ..knowledge.versions import version_numbers
@@ -23,6 +25,9 @@ same code. A trace takes a hundred times as long as a call or more, and its grap
 - An object: make it once, or pass the tensors in it.
 - A list's length: stack the items into one tensor.
 - A function made anew: wrap it once, outside the loop.
+- `compile` in a loop: each call throws the model's traced steps away. Compile once, and assign to
+  `model.optimizer.learning_rate`. Compiling for other trainable weights, or for another kind of loss
+  or optimizer, is needed, and is left alone.
 
 Traces that level off are normal: bucketed lengths, a last partial batch, training on and off. So
 are a trace for each model that is then trained, and those that Keras, tf.data and SavedModel make
@@ -38,6 +43,8 @@ MIN_RETRACES_BY_CAUSE = {Change.SHAPE: 9, Change.MADE_ANEW: 9, Change.NEW_INSTAN
 MIN_CALLS_PER_RETRACE = 0.5
 # Each model of a search or a cross-validation needs its own trace. This many calls make that worth its cost.
 MIN_CALLS_PER_MODEL = 10
+# Beside long training, the trace after each compile is not worth changing the code for.
+MIN_RECOMPILED_SHARE = 0.1
 
 _NEW_OBJECTS = (Change.MADE_ANEW, Change.NEW_INSTANCE, Change.OBJECT)
 _WHY = {
@@ -65,8 +72,12 @@ _CURES = {
 
 def check(recording: Recording) -> Iterator[Finding]:
     functions = [(process, function) for process, function in recording.each(TracedFunction) if not function.library]
-    if not functions:
+    if not (functions or recording.has(Recompiled)):
         raise NotApplicable("the program traced no tf.function of its own")
+    for process, line in recording.each(Recompiled):
+        spent = time_spent(process)
+        if line.traced >= MIN_RETRACES and spent and spent.own_share(line.trace_seconds) >= MIN_RECOMPILED_SHARE:
+            yield _recompiled(process, line)
     for process, function in functions:
         causes = [cause for cause in process.all(RetraceCause) if cause.number == function.number]
         if causes and _is_excessive(function, causes[-1]):
@@ -92,7 +103,7 @@ def _finding(process: Process, function: TracedFunction, cause: RetraceCause) ->
     traces = f"{function.traces:,} in {count(function.calls, 'call')}"
     facts = [
         Fact("traces", traces, curve(function.points, function.calls)),
-        Fact("cost", f"{duration(lost)} of tracing, and {count(function.ops, 'op')} built"),
+        Fact("cost", f"{duration(lost)} of tracing{of_the_run(process, lost)}, and {count(function.ops, 'op')} built"),
     ]
     if cause.values:
         facts.insert(0, Fact("values", f"{', '.join(map(_shortened, cause.values))}, ..."))
@@ -113,13 +124,35 @@ def _finding(process: Process, function: TracedFunction, cause: RetraceCause) ->
             "calls": function.calls,
             "ops": function.ops,
             "lost_seconds": lost,
+            "run_share": run_share(process, lost),
         },
         facts=facts,
         processes=[process.id],
         cost_seconds=lost,
         cause=function.name,
-        explains={"bytes": footprints.of_traces(function)},
+        explains={"bytes": footprints.of_traces(function), "seconds": lost},
         effect=Effect(("model-churn",), "repeats", function.retraces) if cause.cause in _NEW_OBJECTS else None,
+    )
+
+
+def _recompiled(process: Process, line: Recompiled) -> Finding:
+    return Finding(
+        "warning",
+        f"the model's step is traced again and again, because compile is called {line.compiles + 1:,} times",
+        fix="compile once, before the loop; to change the learning rate, assign to model.optimizer.learning_rate. "
+        "The optimizer then keeps its state, such as momentum, from one round to the next",
+        stack=line.stack,
+        evidence={
+            "cause": "compile",
+            "traces": line.traced + 1,
+            "lost_seconds": line.trace_seconds,
+            "run_share": run_share(process, line.trace_seconds),
+        },
+        facts=[cost(process, line.trace_seconds, f"for {count(line.traced, 'needless trace')}")],
+        processes=[process.id],
+        cost_seconds=line.trace_seconds,
+        cause="compile",
+        explains={"seconds": line.trace_seconds, "bytes": footprints.of_library_traces(process)},
     )
 
 
@@ -144,5 +177,5 @@ RULE = Rule(
     explanation=EXPLANATION,
     check=check,
     is_trend=True,
-    needs=(Area.FUNCTIONS,),
+    needs=(Area.FUNCTIONS, Area.KERAS),
 )

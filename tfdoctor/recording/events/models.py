@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from .base import Event, Stack
+from .content import Word
 
 
 class ModelsMade(Event, kw_only=True):
@@ -39,9 +40,10 @@ class ModelSite(Event, kw_only=True):
 
 
 class PredictSite(Event, kw_only=True):
-    """A line that calls `predict`. Its first call is in `calls` only; the seconds are those of the small calls."""
+    """A line that calls `method`. Its first call is in `calls` only; the seconds are those of the small calls."""
 
     stack: Stack = ()
+    method: Word = "predict"
     calls: int = 0
     first_is_small: bool = True
     small_calls: int = 0
@@ -49,6 +51,15 @@ class PredictSite(Event, kw_only=True):
     seconds: float = 0.0
     overhead_seconds: float = 0.0
     span_seconds: float = 0.0
+
+
+class Recompiled(Event, kw_only=True):
+    """A line that compiles a model for what it has been compiled for before, and the traces that followed."""
+
+    stack: Stack = ()
+    compiles: int = 0
+    traced: int = 0
+    trace_seconds: float = 0.0
 
 
 class LastPrediction(Event, kw_only=True):
