@@ -51,11 +51,18 @@ class TableMaker:
     columns: dict[str, str]
     rows: Callable[[Recording], Iterable[Row]]
     caption: Callable[[Recording], str] = lambda _: ""
+    # Its caption says why there are no rows, if that is so.
+    explains_absence: bool = False
     subjects: tuple[Subject, ...] = (Subject.RUN,)
     # The commands that always show it.
     featured_by: tuple[Subject, ...] = ()
+    # It is shown whenever it has rows or a caption, since an option asked for it.
+    is_asked_for: bool = False
     # Picks the rows to show without -v.
     brief: Callable[[list[Row]], list[Row]] | None = None
+    # See `Table`.
+    is_detail: bool = False
+    verbose_rows: int = 10
     # Lower comes first.
     order: int = 50
 

@@ -14,7 +14,7 @@ from .catalog import NotApplicable, Rule, TableMaker, Unknown, all_rules, all_ta
 from .causes import roots
 from .knowledge.messages import MATTERS
 from .merging import merge
-from .plots import plots
+from .plots import plots, profiles, timelines
 from .settings import DEFAULTS, Settings
 from .types import SEVERITIES, Advice, Check, Finding, Report, Table
 
@@ -40,6 +40,7 @@ def diagnose(recording: Recording, settings: Settings = DEFAULTS) -> Report:
     try:
         report.advice = list(closing_advice(recording))
         report.plots = plots(recording)
+        report.timelines, report.profiles = timelines(recording), profiles(recording)
     except Exception as error:
         report.advice.append(Advice(f"The advice and the plots are incomplete: {_failure(error)}"))
     return report
@@ -126,8 +127,18 @@ def _one_per_cause(findings: list[Finding]) -> list[Finding]:
 def _tabulate(maker: TableMaker, recording: Recording, featured: bool) -> Table:
     try:
         rows = list(maker.rows(recording))
-        caption = maker.caption(recording) if rows else ""
+        caption = maker.caption(recording) if rows or maker.explains_absence else ""
         brief = maker.brief(rows) if maker.brief else None
     except Exception as error:
         rows, brief, caption, featured = [], None, f"This table could not be made: {_failure(error)}", True
-    return Table(maker.name, maker.title, maker.columns, rows, featured, caption, brief)
+    return Table(
+        maker.name,
+        maker.title,
+        maker.columns,
+        rows,
+        featured or maker.is_asked_for,
+        caption,
+        brief,
+        maker.is_detail,
+        maker.verbose_rows,
+    )

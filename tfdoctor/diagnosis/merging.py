@@ -10,7 +10,7 @@ _BY_PRIORITY: tuple[Status, ...] = ("found", "unknown", "passed", "not-applicabl
 
 def merge(reports: list[Report]) -> Report:
     """The first report's findings and tables take precedence."""
-    merged = Report([], [], [], [], reports[0].nothing_recorded, plots=reports[0].plots)
+    merged = replace(reports[0], runs=[], findings=[], advice=[])
     checks: dict[str, Check] = {}
     tables: dict[str, Table] = {}
     for report in reports:

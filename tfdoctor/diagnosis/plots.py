@@ -1,4 +1,4 @@
-"""The curves of a run, over the seconds since it started."""
+"""What a report can draw: curves and phases over the seconds since the start, and the sampled stacks."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -6,9 +6,12 @@ from itertools import pairwise
 from ..recording.events.devices import GpuSeries
 from ..recording.events.process import Task
 from ..recording.events.sessions import Graph, SessionCloses
+from ..recording.events.timing import Phases
 from ..recording.model import Process, Recording
+from .analysis.phases import timed_processes
+from .analysis.stacks import sampled_stacks
 from .analysis.steps import main_steps
-from .types import Curve, Plot
+from .types import Curve, Plot, Profile, Timeline
 
 # More lines than this cannot be told apart.
 MAX_CURVES = 6
@@ -40,12 +43,44 @@ def plots(recording: Recording) -> list[Plot]:
     return made
 
 
+def timelines(recording: Recording) -> list[Timeline]:
+    made = []
+    for process, spent in timed_processes(recording)[:MAX_CURVES]:
+        (phases, *_), start = process.all(Phases), process.launch.manifest.started
+        moments = [(phases.started, dict.fromkeys(spent.seconds, 0.0))]
+        moments += [(point.time, point.seconds()) for point in phases.points]
+        moments.append((start + spent.wall_seconds if spent.is_whole_run else moments[-1][0], spent.seconds))
+        stretches = []
+        for (begin, before), (end, after) in pairwise(moments):
+            gained = {phase.value: max(after[phase] - before[phase], 0) for phase in after}
+            if end > begin and (total := sum(gained.values())):
+                stretches.append((begin - start, end - start, {name: part / total for name, part in gained.items()}))
+        totals = {phase.value: seconds for phase, seconds in spent.seconds.items()}
+        made.append(Timeline(_label(process) if len(recording.processes) > 1 else "", totals, stretches))
+    return made
+
+
+def profiles(recording: Recording) -> list[Profile]:
+    made = []
+    for process in recording.processes:
+        for in_main_thread, threads in ((True, "main thread"), (False, "other threads")):
+            if stacks := sampled_stacks(process, in_main_thread):
+                made.append(
+                    Profile(f"{_label(process)}, {threads}" if len(recording.processes) > 1 else threads, stacks)
+                )
+    return made
+
+
+def _label(process: Process) -> str:
+    task = process.last(Task)
+    return task.name if task else f"process {process.id}"
+
+
 Points = Iterable[tuple[float | None, float | None]]
 
 
 def _curve(process: Process, label: str, points: Points, named: bool) -> Curve:
-    task, start = process.last(Task), process.launch.manifest.started
-    prefix = f"{task.name if task else f'process {process.id}'}: " if named else ""
+    start, prefix = process.launch.manifest.started, f"{_label(process)}: " if named else ""
     return Curve(prefix + label, [(time - start, value) for time, value in points if time and value is not None])
 
 

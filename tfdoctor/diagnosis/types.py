@@ -96,6 +96,10 @@ class Table:
     caption: str = ""
     # The rows to show without -v, where that is not simply the first few.
     brief_rows: list[Row] | None = None
+    # Text and Markdown leave it out even with -v, unless it is featured.
+    is_detail: bool = False
+    # The most rows that they show of a run's table with -v, unless it is featured.
+    verbose_rows: int = 10
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,31 @@ class Plot:
     curves: list[Curve]
     # When sessions were closed.
     closes: list[float]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One process's phases. The totals are in the order in which to draw them."""
+
+    label: str
+    totals: dict[str, float]
+    # From and to, in seconds since the start, and each phase's share of that stretch.
+    stretches: list[tuple[float, float, dict[str, float]]]
+
+
+class Call(NamedTuple):
+    """A frame of a sampled stack. A library's has no line."""
+
+    location: Location
+    is_users: bool
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The seconds of each sampled stack, which begins with its outermost call."""
+
+    label: str
+    stacks: dict[tuple[Call, ...], float]
 
 
 @dataclass(frozen=True)
@@ -153,6 +182,8 @@ class Report:
     nothing_recorded: str | None = None
     advice: list[Advice] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    timelines: list[Timeline] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
     # In a comparison: the earlier runs, and those of their findings that the later ones could not check.
     earlier_runs: list[RunSummary] = field(default_factory=list)
     unchecked: list[Finding] = field(default_factory=list)

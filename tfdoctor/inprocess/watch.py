@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from ..agent.assembly import start_agent
 from ..agent.core.agent import Agent
+from ..agent.core.callsites import cell_name
 from ..agent.core.imports import ImportWatcher
 from ..diagnosis.catalog import known_rule
 from ..diagnosis.engine import diagnose
@@ -18,6 +19,7 @@ from ..launch.watcher import Watcher
 from ..recording.manifest import new_manifest
 from ..recording.model import Recording
 from ..recording.settings import AgentSettings
+from ..recording.space import process_name
 from ..recording.vocabulary import Subject
 from ..reporter.as_json import as_data
 from ..reporter.formats import render
@@ -64,8 +66,10 @@ class Watch:
         folder = self.recording = new_recording(self._requested)
         manifest = new_manifest(Subject.RUN, sys.executable)
         manifest.injected = True
-        self._watcher = Watcher(folder, manifest)
-        settings = AgentSettings(str(folder), self._watcher.open(), dump_crashes=False)
+        self._watcher = Watcher(folder, manifest, cell_name)
+        settings = AgentSettings(
+            str(folder), self._watcher.open(), dump_crashes=False, watcher=process_name(os.getpid())
+        )
         self._watcher.start()
 
         def attach() -> None:

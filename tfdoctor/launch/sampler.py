@@ -7,18 +7,16 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import msgspec
 import psutil
 
 from ..probes import cgroups
 from ..probes.cpus import cpu_seconds, thread_seconds
 from ..recording.counters import MISSING, Counters, Series
-from ..recording.events import KINDS
+from ..recording.events.process import ProcessStarted
 from ..recording.events.threads import Pool
-from ..recording.reader import UNREADABLE, LineDecoder
 from ..recording.vocabulary import Area, PoolKind, Role
 from ..recording.writer import Writer
-from .streams import LocalStreams
+from .streams import EventTail, LocalStreams
 
 # Short enough to give a curve for a loop of one second. The interval grows as the run goes on.
 FIRST_INTERVAL_SECONDS = 0.04
@@ -38,9 +36,7 @@ class _Followed:
 
     def __init__(self, writer: Writer, events: Path, pid: int) -> None:
         self._writer = writer
-        self._events = events
-        self._offset = 0
-        self._decoder = LineDecoder()
+        self._tail = EventTail(events)
         self._process = psutil.Process(pid)
         self._pools: dict[int, str] = {}
         self._has_started = False
@@ -73,23 +69,10 @@ class _Followed:
             self._sample_cpu(time.time())
 
     def _read_pools(self) -> None:
-        if self._events.stat().st_size == self._offset:
-            return
-        with self._events.open("rb") as file:
-            file.seek(self._offset)
-            lines = file.read().splitlines(keepends=True)
-        for line in lines:
-            if not line.endswith(b"\n"):
-                return
-            self._offset += len(line)
-            # A damaged line is for the report to mention.
-            with suppress(*UNREADABLE):
-                fields = self._decoder.decode(line)
-                if fields and KINDS.get(fields["kind"]) is Pool:
-                    pool = msgspec.convert(fields, Pool)
-                    role = Role.INTRA if pool.pool == PoolKind.INTRA_OP else Role.INTER
-                    self._pools.update(dict.fromkeys(pool.thread_ids, role))
-                    self._has_started = True
+        for pool in self._tail.read(Pool):
+            role = Role.INTRA if pool.pool == PoolKind.INTRA_OP else Role.INTER
+            self._pools.update(dict.fromkeys(pool.thread_ids, role))
+            self._has_started = True
 
     def _sample_cpu(self, now: float) -> None:
         # Only Linux's thread ids are those that the agent saw.
@@ -122,8 +105,9 @@ class _Followed:
 
 
 class Sampler:
-    def __init__(self, folder: Path, writer: Writer) -> None:
+    def __init__(self, folder: Path, writer: Writer, on_process: Callable[[Path, ProcessStarted], None]) -> None:
         self._writer = writer
+        self._on_process = on_process
         self._streams = LocalStreams(folder)
         self._seen = 0
         self._followed: list[_Followed] = []
@@ -162,8 +146,10 @@ class Sampler:
                 return
 
     def _discover(self) -> None:
-        for events, pid in self._streams.discover():
-            self._follow(events, pid)
+        for events, started in self._streams.discover():
+            self._follow(events, started.pid)
+            if self._seen <= MAX_PROCESSES and not self._stopped.is_set():
+                self._on_process(events, started)
 
     def _for_each(self, sample: Callable[[_Followed], None]) -> float:
         """Returns how long to rest after this much work."""

@@ -1,5 +1,6 @@
 """Starts one program, passes signals on to it, and has a watcher record it until it ends."""
 
+import os
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from ..recording.manifest import new_manifest
 from ..recording.model import Launch, UnusableInput
 from ..recording.settings import AgentSettings
+from ..recording.space import process_name
 from ..recording.vocabulary import Subject
 from .signals import SignalRelay
 from .target import Target
@@ -18,12 +20,19 @@ Poll = Callable[[Callable[[], Launch]], float | None]
 
 
 def supervise(
-    target: Target, folder: Path, on_start: Callable[[], None], poll: Poll, log_placement: bool = False
+    target: Target,
+    folder: Path,
+    on_start: Callable[[], None],
+    poll: Poll,
+    log_placement: bool = False,
+    time_ops: bool = False,
 ) -> Launch:
     """Run the target with this process's own streams and terminal."""
     watcher = Watcher(folder, new_manifest(Subject.RUN, target.python, target.command))
     with SignalRelay() as relay:
-        settings = AgentSettings(str(folder), watcher.open(), log_placement)
+        settings = AgentSettings(
+            str(folder), watcher.open(), log_placement, time_ops=time_ops, watcher=process_name(os.getpid())
+        )
         try:
             program = target.start(settings)
         except UnusableInput:

@@ -27,19 +27,22 @@ from ..recording.writer import Writer
 from . import post_mortem
 from .driver_service import DriverService
 from .sampler import Sampler
+from .stack_sampler import StackSampler
+from .stack_tree import FileNamer
 
 
 class Watcher:
     """Call `open`, `start` and `stop`, in that order."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, name_file: FileNamer = lambda _: None) -> None:
         self.folder = folder
         self.manifest = manifest
         self._kills = cgroups.memory_kills()
         self._writer = Writer(StreamFiles(str(folder), layout.WATCHER))
         self._driver = DriverService()
         self._survey = threading.Thread(target=self._describe_machine, name="tfdoctor-survey", daemon=True)
-        self._sampler = Sampler(folder, self._writer)
+        self._stacks = StackSampler(self._writer, name_file)
+        self._sampler = Sampler(folder, self._writer, self._stacks.follow)
 
     def open(self) -> str | None:
         """Get ready for an agent to start. Returns the address at which it can ask about NVML."""
@@ -60,6 +63,7 @@ class Watcher:
         self._save_manifest()
         self._driver.stop()
         self._sampler.stop()
+        self._stacks.stop()
         self._survey.join()
         self._writer.files.flush()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import mmap
 import os
+import platform
 import sys
 import weakref
 from os import scandir
@@ -30,6 +31,11 @@ def has_room(folder: str) -> bool:
             streams += 1
             used += _STREAM_BYTES if size == layout.COUNTERS_BYTES else size + sizes.get(stem + layout.EVENTS, 0)
     return streams <= layout.MAX_STREAMS and used <= layout.RECORDING_BYTES
+
+
+def process_name(pid: int) -> str:
+    """A pid, with what it takes to tell whether it means the same process somewhere else."""
+    return f"{pid} {pid_namespace()} {platform.node()}"
 
 
 def pid_namespace() -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from _thread import RLock, get_ident
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Callable, Iterator, TypeVar, cast
 from weakref import WeakMethod
@@ -155,7 +155,10 @@ class Agent:
         return StreamFiles(self.settings.folder, on_open=self._record_start, areas=tuple(Area), parent=parent)
 
     def _record_start(self) -> None:
-        identity.record_start(self._writer, self.forked)
+        # First, since the watcher starts to read once it sees the stream. If this fails, it says that it was refused.
+        with suppress(Exception):
+            identity.admit_watcher(self.settings.watcher)
+        identity.record_start(self._writer, self.forked, self.sites)
         # A forked child repeats what its parent had already found.
         if self.tensorflow_version:
             self._writer.event("tensorflow-loaded", version=self.tensorflow_version)

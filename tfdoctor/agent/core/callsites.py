@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Iterable, Iterator, Pattern, Tuple
 
 from ...recording.layout import MAX_SOURCE_LENGTH
-from ...recording.source_files import MAX_FRAMES, Origin, origin_of
+from ...recording.source_files import MAX_FRAMES, Origin, origin_in
 from ...recording.writer import SourceFrame
 from .. import internals
 from .source_loops import loop_start
@@ -24,15 +24,15 @@ _MAX_FILES = 10_000
 # Plain names, because looking up a member of an enum is slow, and is done here for each frame.
 _USER, _LIBRARY, _MACHINERY, _GENERATED = Origin.USER, Origin.LIBRARY, Origin.MACHINERY, Origin.GENERATED
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 class CallSites:
     def __init__(self, start_folder: str) -> None:
         # Before Python 3.9 the script's own file name is relative to where it started.
-        self._start_folder = start_folder
+        self.start_folder = start_folder
         self._kinds: dict[str, Origin] = {}
-        self._launchers = tuple(os.path.join(sys.prefix, name, "") for name in ("bin", "Scripts"))
+        launchers = (os.path.join(sys.prefix, name, "") for name in ("bin", "Scripts"))
+        self.system_folders = (os.path.dirname(os.__file__) + os.sep, *launchers)
 
     def here(self) -> Frames:
         """The user's frames on the current stack."""
@@ -85,7 +85,7 @@ class CallSites:
         for file, line, function in site:
             path = self._path(file)
             source = linecache.getline(path, line or 0).rstrip()[:MAX_SOURCE_LENGTH]
-            frames.append(SourceFrame(_cell_name(file) or path, line or 0, function, source))
+            frames.append(SourceFrame(cell_name(file) or path, line or 0, function, source))
         return tuple(frames)
 
     def loop_around(self, position: Position) -> int | None:
@@ -94,7 +94,7 @@ class CallSites:
         return line if function in _COMPREHENSIONS else loop_start(self._path(file), line or 0)
 
     def _path(self, file: str) -> str:
-        return file if file.startswith("<") else os.path.normpath(os.path.join(self._start_folder, file))
+        return file if file.startswith("<") else os.path.normpath(os.path.join(self.start_folder, file))
 
     @staticmethod
     def _walk() -> Iterator[Position]:
@@ -116,14 +116,10 @@ class CallSites:
     def _classify(self, file: str) -> Origin:
         if file.startswith(internals.OWN_FOLDER):
             return _MACHINERY
-        origin = origin_of(file)
-        if origin is _USER and file.startswith((_STANDARD_LIBRARY, *self._launchers)):
-            return _MACHINERY
-        # "<string>" is the program only under `python -c`; otherwise some library generated it.
-        return _LIBRARY if file == "<string>" else origin
+        return origin_in(file, self.system_folders)
 
 
-def _cell_name(file: str) -> str | None:
+def cell_name(file: str) -> str | None:
     """Such as "In[3]", if IPython made this file name for a cell."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     name_of = getattr(getattr(shell, "compile", None), "format_code_name", None)

@@ -8,6 +8,7 @@ import sys
 from types import CodeType, FunctionType
 from typing import Any, Callable
 
+from ...recording.source_files import HOOK_FILE
 from .. import internals
 from .imports import drop_own_frame
 
@@ -71,7 +72,7 @@ def diverted(skips: Callable[[Any], bool], original: Any, hook: Callable[..., An
 
 def _hook_file() -> str:
     package = sys.modules.get("tensorflow.python")
-    return os.path.join(next(iter(package.__path__)) if package else internals.OWN_FOLDER, internals.HOOK_FILE)
+    return os.path.join(next(iter(package.__path__)) if package else internals.OWN_FOLDER, HOOK_FILE)
 
 
 def _with_parameters_of(original: FunctionType, template: str, hook: Any, **names: Any) -> Any:

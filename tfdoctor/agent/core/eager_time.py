@@ -36,8 +36,8 @@ class EagerTime(Observer):
         self._clock = agent.get(Clock)
         self.last_end = 0.0
         self._ops = 0
-        self._seconds = self._arithmetic = 0.0
-        # The part of the seconds that the clock has booked to no phase yet.
+        self._arithmetic = 0.0
+        # Eager time that the clock has booked to no phase yet.
         self._unbooked = 0.0
         self._due = 0.0
         self._counters: Counters | None = None
@@ -57,17 +57,14 @@ class EagerTime(Observer):
         self.last_end = now
         if seconds > LAUNCH_SECONDS:
             self._arithmetic += (seconds - LAUNCH_SECONDS) * weight
-        seconds = (seconds + (gap if 0 < gap < MAX_GAP_SECONDS else USUAL_GAP_SECONDS)) * weight
         self._ops += weight
-        self._seconds += seconds
         if account is clock.idle:
-            self._unbooked += seconds
+            self._unbooked += (seconds + (gap if 0 < gap < MAX_GAP_SECONDS else USUAL_GAP_SECONDS)) * weight
         if now >= self._due:
             self.attempt(self.flush)
 
     def add_wait(self, seconds: float) -> None:
         """The program has waited for a GPU to finish its eager ops."""
-        self._seconds += seconds
         self._arithmetic += seconds
 
     def flush(self) -> None:
@@ -78,6 +75,5 @@ class EagerTime(Observer):
         self._unbooked = 0.0
         clock.write()
         if self._counters is None:
-            self._counters = self.writer.counters("eager-time", ("ops", "seconds", "arithmetic_seconds"))
-        counters = self._counters
-        counters.ops, counters.seconds, counters.arithmetic_seconds = self._ops, self._seconds, self._arithmetic
+            self._counters = self.writer.counters("eager-time", ("ops", "arithmetic_seconds"))
+        self._counters.ops, self._counters.arithmetic_seconds = self._ops, self._arithmetic

@@ -9,10 +9,9 @@ import sys
 from types import CodeType, FrameType
 from typing import Any, Iterator
 
+from ...recording.source_files import HOOK_FILE
 from .loaded import module
 
-# The file name that the hooks are given, inside TensorFlow's folder.
-HOOK_FILE = "tfdoctor_hook.py"
 # The package's folder, as frames name it. Under `tfdoctor run` it is no real path: see sitecustomize.py.
 OWN_FOLDER = os.path.join(sys._getframe().f_code.co_filename.rsplit(os.sep, __name__.count("."))[0], "")
 

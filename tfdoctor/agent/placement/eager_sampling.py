@@ -77,7 +77,8 @@ class EagerSampling:
                     result = sample(*args)
                 if self._stride == 1:
                     timer.add(started, args, 1)
-                else:
+                elif position is None:
+                    # The next op is timed from here. That is no use on the fallback path, which few ops take.
                     timer.last_end = perf_counter()
                 return result
             except BaseException as error:

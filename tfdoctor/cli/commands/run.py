@@ -37,6 +37,7 @@ def _seconds(ctx: click.Context, option: click.Parameter, text: str | None) -> f
     "--duration", metavar="SECONDS", callback=_seconds, help="Also report after this long; the program goes on."
 )
 @click.option("--live", is_flag=True, help="Print each finding as it becomes certain.")
+@click.option("--ops", is_flag=True, help="Also time the ops of a few steps, and the stages of the input pipeline.")
 @program_argument
 @reporting
 def command(
@@ -46,6 +47,7 @@ def command(
     placement_log: str | None,
     duration: float | None,
     live: bool,
+    ops: bool,
     mode: Mode,
     program: tuple[str, ...],
 ) -> None:
@@ -66,7 +68,9 @@ def command(
         _deliver(report, output, live_report.printed)
 
     live_report = LiveReport(output, duration, live, deliver)
-    launch = supervise(target, folder, lambda: _prepare(output), live_report, log_placement=log is not None)
+    launch = supervise(
+        target, folder, lambda: _prepare(output), live_report, log_placement=log is not None, time_ops=ops
+    )
     if log is not None:
         try:
             write_placement_log(folder, log)

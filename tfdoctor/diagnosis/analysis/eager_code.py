@@ -48,7 +48,7 @@ def eager_cost(process: Process, spent: TimeSpent) -> EagerCost | None:
     eager, sampled = process.last(EagerTime), sum(line.ops for line in process.all(EagerLine))
     if eager is None or not sampled:
         return None
-    dispatch = max(eager.seconds, spent.seconds[Phase.EAGER]) - eager.arithmetic_seconds
+    dispatch = max(spent.seconds[Phase.EAGER] - eager.arithmetic_seconds, 0)
     return EagerCost(eager.ops, min(dispatch, eager.ops * MAX_DISPATCH_SECONDS), eager.arithmetic_seconds, sampled)
 
 

@@ -16,6 +16,8 @@ class TimeSpent:
     seconds: dict[Phase, float]
     # What the program has control over: not the interpreter's start and exit, imports, or a notebook's idling.
     own_seconds: float
+    # It is the process that tfdoctor started, and it has ended.
+    is_whole_run: bool
 
     @property
     def wall_seconds(self) -> float:
@@ -45,7 +47,7 @@ def time_spent(process: Process) -> TimeSpent | None:
     own = sum(seconds.values()) - seconds[Phase.IMPORT] - idle
     if is_launched and manifest.ended:
         seconds[Phase.OTHER] += max(manifest.ended - manifest.started - sum(seconds.values()), 0)
-    return TimeSpent(seconds, own)
+    return TimeSpent(seconds, own, is_launched and manifest.ended is not None)
 
 
 def run_share(process: Process, seconds: float) -> float | None:

@@ -21,6 +21,9 @@ class ProcessStarted(Event, kw_only=True):
     forked: bool = False
     # False in older recordings, where the lack of `EagerWork` means nothing.
     counts_eager_work: bool = False
+    # For reading its stacks from outside: what file names are relative to, and where Python's own files are.
+    start_folder: FilePath = ""
+    system_folders: list[FilePath] = []
 
 
 class TensorflowLoaded(Event, kw_only=True):

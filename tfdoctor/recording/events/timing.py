@@ -53,10 +53,9 @@ class Activity(Event, kw_only=True):
 
 
 class EagerTime(Event, kw_only=True):
-    """The program's own eager ops. All three figures are estimates."""
+    """The program's own eager ops. Both figures are estimates."""
 
     ops: int = 0
-    seconds: float = 0.0
     arithmetic_seconds: float = 0.0
 
 
