@@ -21,6 +21,7 @@ TOPICS = {
     "devices": (Area.DEVICES, Area.GPU_MEMORY),
     "placement": (Area.PLACEMENT,),
     "timing": (Area.TIMING,),
+    "ops": (Area.OPS,),
     "threads": (Area.THREADS, Area.FORKS),
     "process": (Area.SETTINGS, Area.FAILURES, Area.CRASHES),
 }

@@ -29,6 +29,7 @@ def supervise(
 ) -> Launch:
     """Run the target with this process's own streams and terminal."""
     watcher = Watcher(folder, new_manifest(Subject.RUN, target.python, target.command))
+    watcher.manifest.times_ops = time_ops
     with SignalRelay() as relay:
         settings = AgentSettings(
             str(folder), watcher.open(), log_placement, time_ops=time_ops, watcher=process_name(os.getpid())

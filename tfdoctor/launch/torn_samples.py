@@ -1,7 +1,7 @@
 """Makes up for the samples that are lost by reading a process without pausing it.
 
-A stack that changes while it is read gives an error, or frames that are nonsense. That happens to Python code that makes
-many short calls, where it can be a third of the samples, and never to a thread that is inside one long call. The
+A stack that changes while it is read gives an error, or frames that are nonsense. That happens to Python code that
+makes many short calls, where it can be a third of the samples, and never to a thread inside one long call. The
 first kind shows as stacks that are seen only once or twice, so those stand in for the lost samples.
 """
 

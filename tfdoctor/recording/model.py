@@ -36,6 +36,8 @@ class Manifest(Struct, kw_only=True):
     exit_status: int | None = None
     signal: Word | None = None
     injected: bool = False
+    # `run --ops` was given.
+    times_ops: bool = False
 
 
 class Stream:

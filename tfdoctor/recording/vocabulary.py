@@ -35,6 +35,8 @@ class Area(Term):
     FAILURES = "failures"
     CRASHES = "crashes"
     TIMING = "timing"
+    # What `run --ops` adds.
+    OPS = "ops"
     # The watcher's samples of memory and CPU time.
     SAMPLING = "sampling"
 

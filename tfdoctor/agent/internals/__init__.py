@@ -7,6 +7,7 @@ from .frames import *  # noqa: F403
 from .graphs import *  # noqa: F403
 from .models import *  # noqa: F403
 from .points import *  # noqa: F403
+from .profiles import *  # noqa: F403
 from .runtime import *  # noqa: F403
 from .sessions import *  # noqa: F403
 from .tensors import *  # noqa: F403

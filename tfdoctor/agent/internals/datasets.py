@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from .frames import calling_frames
+from .graphs import called_graphs, python_token
 from .loaded import module
 
 _DATA_FILES = re.compile(r"python[\\/](data|util)[\\/]")
@@ -63,11 +64,32 @@ def _known_value(number: Any) -> int | None:
     return None if constant is None else int(module("framework.tensor_util").MakeNdarray(constant))
 
 
-def mapped_op_types(dataset: Any) -> list[str]:
+def _mapped_graph(dataset: Any) -> Any:
     fields = vars(dataset)
-    function = getattr(fields.get("_map_func") or fields.get("_predicate"), "function", None)
-    graph = getattr(function, "graph", None)
+    return getattr(getattr(fields.get("_map_func") or fields.get("_predicate"), "function", None), "graph", None)
+
+
+def mapped_op_types(dataset: Any) -> list[str]:
+    graph = _mapped_graph(dataset)
     return [] if graph is None else [op.type for op in graph.get_operations()]
+
+
+def python_tokens(dataset: Any) -> list[str]:
+    """Those of the Python functions that this stage calls. A generator's are in the functions of its function."""
+    graph = _mapped_graph(dataset)
+    graphs = () if graph is None else (graph, *called_graphs(graph).values())
+    return list(filter(None, (python_token(op) for each in graphs for op in each.get_operations())))
+
+
+def stage_size(dataset: Any) -> int | None:
+    """The size of a batch or of a buffer."""
+    size = vars(dataset).get("_batch_size", vars(dataset).get("_buffer_size"))
+    return None if size is None else _known_value(size)
+
+
+def iterator_handle(iterator: Any) -> int:
+    """The id of the tensor through which a function reads this iterator."""
+    return int(iterator._iterator_resource._id)
 
 
 def dataset_inputs(dataset: Any) -> list[Any]:

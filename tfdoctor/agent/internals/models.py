@@ -71,3 +71,7 @@ def training_setup(model: Any, optimizer: object, loss: object) -> object:
         return None
     kinds = (part if isinstance(part, str) else id(getattr(part, "__code__", type(part))) for part in (optimizer, loss))
     return (weights, *kinds)
+
+
+def layer_name(layer: Any) -> str:
+    return str(vars(layer).get("name") or vars(layer).get("_name") or type(layer).__name__)

@@ -188,6 +188,17 @@ PUBLIC_CONCRETE_CALL = Point(tuple(place.replace("_call_flat", "__call__") for p
 RUN_FUNCTIONS_EAGERLY = Point(
     (_POLYMORPHIC + "eager_function_run:run_functions_eagerly", _PYTHON + "eager.def_function:run_functions_eagerly")
 )
+START_PROFILER = Point(
+    (
+        *(f"{_PYTHON}profiler.profiler_v2:{name}" for name in ("start", "warmup")),
+        _PYTHON + "eager.profiler:start",
+    ),
+    expected_in=(),
+)
+START_PROFILER_SERVER = Point((_PYTHON + "profiler.profiler_v2:start_server",), expected_in=())
+_LAYER_CLASSES = ("keras.src.layers.layer:Layer.", *(root + "engine.base_layer:Layer." for root in _KERAS_2))
+LAYER_INIT = Point(tuple(owner + "__init__" for owner in _LAYER_CLASSES), expected_in=())
+LAYER_CALL = Point(tuple(owner + "__call__" for owner in _LAYER_CLASSES), expected_in=())
 PYTHON_OP_CALL = Point((_PYTHON + "ops.script_ops:FuncRegistry.__call__",))
 TO_TENSOR = Point((_PYTHON + "framework.constant_op:convert_to_eager_tensor",))
 # Every way of reading a tensor's value goes through the first. The second also copies it.

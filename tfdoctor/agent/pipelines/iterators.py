@@ -11,18 +11,21 @@ from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
-from ..core.observer import Observer
+from ..core.observer import Observer, Signal
 from ..core.sampling import STEADY_AFTER, SampledLoop, Sampling
 from ..core.steps import StepCounter, StepCounters
 from ..core.weak_state import WeakState
 from .stages import Stages, StageState
+
+# An iterator has been made. Listeners get it, its last `StageState` and its `PipelineRecord`.
+ITERATOR_MADE = Signal(Area.PIPELINES)
 
 # This only bounds the recording. Few programs have more than ten pipelines.
 MAX_PIPELINES = 150
 # Asking for an element that is ready takes a fraction of this.
 SLOW_SECONDS = 0.001
 # Each iterator starts the pipeline with its first element, and the step after that may trace.
-_UNTIMED_ELEMENTS = 2
+UNTIMED_ELEMENTS = 2
 _COUNTERS = (
     "iterators",
     "rebuilt",
@@ -38,6 +41,7 @@ _COUNTERS = (
     "setup_seconds",
     "first_depth",
     "last_depth",
+    "is_lower_bound",
 )
 
 
@@ -121,13 +125,14 @@ class Pipelines(Observer):
                 self._records[key] = PipelineRecord(number, counters, series)
             return self._records[key]
 
-    def _starting(self, iterator: Any, dataset: Any) -> tuple[Counters, float] | None:
+    def _starting(self, iterator: Any, dataset: Any) -> tuple[Any, StageState, PipelineRecord, float] | None:
         state = self._follow(iterator, dataset)
-        return (state.record.counters, perf_counter()) if state else None
+        return (iterator, self._stages.of(dataset), state.record, perf_counter()) if state else None
 
-    @staticmethod
-    def _started(token: tuple[Counters, float], _: None) -> None:
-        token[0].setup_seconds += perf_counter() - token[1]
+    def _started(self, token: tuple[Any, StageState, PipelineRecord, float], _: None) -> None:
+        iterator, last, record, started = token
+        record.counters.setup_seconds += perf_counter() - started
+        self.agent.publish(ITERATOR_MADE, iterator, last, record)
 
     def _follow(self, iterator: Any, dataset: Any) -> IteratorState | None:
         last = None if dataset is None else self._stages.of(dataset)
@@ -153,7 +158,7 @@ class Pipelines(Observer):
         if state is None and id(iterator) not in self._iterators.by_id:
             state = self._follow(iterator, internals.dataset_of(iterator))
         # An iterator that has served eager code is taken to go on doing so.
-        if state is None or (state.elements <= _UNTIMED_ELEMENTS and not internals.executing_eagerly()):
+        if state is None or (state.elements <= UNTIMED_ELEMENTS and not internals.executing_eagerly()):
             return None
         if state.has_waited:
             state.cpu_when_asked = process_time()
@@ -169,10 +174,10 @@ class Pipelines(Observer):
             state.served = now
             return
         counters = state.record.counters
-        self._sampling.sample(state, steady=state.elements > _UNTIMED_ELEMENTS and counters.elements >= STEADY_AFTER)
+        self._sampling.sample(state, steady=state.elements > UNTIMED_ELEMENTS and counters.elements >= STEADY_AFTER)
         state.elements += 1
         counters.elements += 1
-        if state.elements > _UNTIMED_ELEMENTS:
+        if state.elements > UNTIMED_ELEMENTS:
             state.record.count_wait(waited, now - state.served)
             if state.has_waited and waited > SLOW_SECONDS:
                 counters.cpu_wait_seconds += waited

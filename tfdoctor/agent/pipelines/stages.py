@@ -28,6 +28,12 @@ class StageState:
         self.calls: int = internals.parallel_calls(dataset)
         self.workers = internals.py_dataset_workers() if by_keras and name == "from_generator" else {}
         self.weight = 0 if by_keras else sum(map(_weight, internals.mapped_op_types(dataset)))
+        calls_python = name == "from_generator" or self.weight >= PYTHON_OP_WEIGHT
+        self.python_tokens = internals.python_tokens(dataset) if calls_python else []
+        # Read only behind Python code, since it costs as much as the rest.
+        is_counted = name.endswith(("batch", "shuffle")) and any(stage.calls_python for stage in inputs)
+        self.size = internals.stage_size(dataset) if is_counted else None
+        self.calls_python: bool = calls_python or any(stage.calls_python for stage in inputs)
         # One call can build several datasets.
         if len(inputs) == 1 and (inputs[0].name, inputs[0].site) == (name, site) and name not in _REPEATABLE:
             self.calls, inputs = inputs[0].calls if self.calls == 1 else self.calls, inputs[0].inputs

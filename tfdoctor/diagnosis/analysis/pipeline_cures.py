@@ -16,6 +16,12 @@ WAITING_CALLS = 16
 # From this version on, TensorFlow adds a prefetch itself, and writing one gained nothing when measured.
 INJECTS_PREFETCH = (2, 15)
 _MAPPING = ("map", "interleave", "flat_map", "map_and_batch")
+_FOR_STAGE = {
+    "shuffle": "give it a smaller buffer, or shuffle the names of the files instead",
+    "batch": "give it num_parallel_calls, or make the elements smaller before it",
+    "filter": "filter the data once, before training",
+}
+_FOR_ANY_STAGE = "add cache() after it if the data fits in memory, or read several files at once with interleave"
 _LEAVE_PYTHON = "write it with TensorFlow's ops in a parallel map, or do that work once, before training"
 
 
@@ -32,7 +38,8 @@ def cores_while_waiting(pipeline: Pipeline) -> float | None:
     return pipeline.cpu_seconds / pipeline.cpu_wait_seconds if pipeline.cpu_wait_seconds else None
 
 
-def find_cure(pipeline: Pipeline, version: tuple[int, ...]) -> Cure:
+def find_cure(pipeline: Pipeline, version: tuple[int, ...], slowest: Stage | None = None) -> Cure:
+    """`slowest` is the stage that was measured to take longest, if the stages were timed."""
     stages, cores = _stages_that_run(pipeline), cores_while_waiting(pipeline)
     autotune = "tf.data.AUTOTUNE" if version >= (2, 4) else "tf.data.experimental.AUTOTUNE"
     prefetches = version >= INJECTS_PREFETCH or any(stage.name.startswith("prefetch") for stage in stages[-4:])
@@ -45,6 +52,12 @@ def find_cure(pipeline: Pipeline, version: tuple[int, ...]) -> Cure:
     mapping = [stage for stage in own if stage.name in _MAPPING]
     heaviest = max(mapping, key=lambda stage: (min(stage.weight, PYTHON_OP_WEIGHT), not stage.parallel), default=None)
     generator = next((stage for stage in own if stage.name == "from_generator"), None)
+    if slowest in own:
+        heaviest, generator = slowest if slowest in mapping else None, slowest if slowest is generator else None
+        if slowest and not (heaviest or generator):
+            return Cure(
+                f"{slowest.name} takes most of the time; {_FOR_STAGE.get(slowest.name, _FOR_ANY_STAGE)}{also}", slowest
+            )
     if generator and (heaviest is None or heaviest.weight < HEAVY_OP_WEIGHT):
         how = "with TensorFlow's ops, since Python holds the GIL" if _holds_gil(cores) else "there"
         text = f"a generator is serial; let it yield names to a parallel map, and load them {how}{also}"
@@ -59,7 +72,7 @@ def find_cure(pipeline: Pipeline, version: tuple[int, ...]) -> Cure:
         return Cure(f"end the pipeline with prefetch({autotune}), so that it works while the step runs", own[-1])
     done = "it is already parallel and prefetched" if heaviest else "it has no map to run in parallel"
     cache = "" if has_cache(pipeline) else "add cache(), "
-    return Cure(f"{done}; {cache}store the data prepared, or give it more CPUs", is_last_resort=True)
+    return Cure(f"{done}; {cache}store the data prepared, or give it more CPUs", slowest, is_last_resort=True)
 
 
 def _stages_that_run(pipeline: Pipeline) -> list[Stage]:

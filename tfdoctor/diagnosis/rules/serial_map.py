@@ -4,6 +4,7 @@ from ...recording.events.timing import MapLoop, PythonOp, StepCost
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area, EagerKind
 from ..analysis.eager_code import eager_cost, lines_by_place
+from ..analysis.op_times import loop_share
 from ..analysis.phases import TimeSpent, cost, require_times, run_share
 from ..catalog import Rule, Unknown
 from ..types import Fact, Finding
@@ -63,6 +64,8 @@ def _is_costly(seconds: float, spent: TimeSpent) -> bool:
 
 def _share_of(process: Process, loop: MapLoop, step: StepCost) -> tuple[float | None, bool]:
     """The loop's share of its step, and whether that was measured."""
+    if (measured := loop_share(process, loop.scope)) is not None:
+        return measured, True
     if loop.turns is None:
         return None, False
     # The fastest run is the one that other programs on the machine disturbed least.

@@ -55,6 +55,8 @@ class Pipeline(Event, kw_only=True):
     setup_seconds: float = 0.0
     first_depth: int = 0
     last_depth: int = 0
+    # 1 if a function reads it, and only the wait for its Python code was timed.
+    is_lower_bound: int = 0
 
 
 class PipelineRebuilt(Event, kw_only=True):
