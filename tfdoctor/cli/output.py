@@ -24,6 +24,7 @@ _BY_EXTENSION = {
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     **dict.fromkeys((".html", ".htm"), "html"),
     ".json": "json",
+    ".speedscope": "speedscope",
 }
 
 
@@ -58,6 +59,7 @@ class Output:
     fail_on: Severity | None
     settings: Settings
     verbose: bool
+    quiet: bool = False
 
     def diagnose(self, recording: Recording) -> Report:
         # Imported late, so that `run` can do it while the script starts.
@@ -67,11 +69,11 @@ class Output:
 
     def write(self, report: Report, stream: IO[str], printed: Collection[Hashable] = ()) -> None:
         if self.file is None:
-            style = replace(Style.for_stream(stream, self.verbose), printed=printed)
+            style = replace(Style.for_stream(stream, self.verbose, self.quiet), printed=printed)
             click.echo(render(report, self.format, style), stream, nl=False, color=style.colour)
             return
         try:
-            self.file.write_text(render(report, self.format, Style(self.verbose)), "utf-8", "replace")
+            self.file.write_text(render(report, self.format, Style(self.verbose, quiet=self.quiet)), "utf-8", "replace")
         except OSError as error:
             raise UnusableInput(f"cannot write {self.file}: {error.strerror}") from None
 
@@ -94,7 +96,8 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("-o", "--output", "file", metavar="FILE", type=click.Path(), help="Write the report to FILE.")
     @fail_on_option
     @ignore_option
-    @click.option("-v", "--verbose", is_flag=True, help="Show every table and check.")
+    @click.option("-v", "--verbose", is_flag=True, help="Also show the main tables, and the checks.")
+    @click.option("-q", "--quiet", is_flag=True, help="Show only the findings and the verdict.")
     @functools.wraps(command)
     def with_output(
         format_name: str | None,
@@ -102,16 +105,23 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
         fail_on: Severity | None,
         ignore: tuple[str, ...],
         verbose: bool,
+        quiet: bool,
         **others: Any,
     ) -> None:
+        if verbose and quiet:
+            raise UnusableInput("-q and -v cannot be given together")
         path = writable_file(file) if file and file != "-" else None
-        command(output=Output(format_name or _format_for(path), path, fail_on, Settings(ignore), verbose), **others)
+        command(
+            output=Output(format_name or _format_for(path), path, fail_on, Settings(ignore), verbose, quiet), **others
+        )
 
     return with_output
 
 
 def _format_for(path: Path | None) -> str:
     extension = path.suffix.lower() if path else ""
+    if path and path.name.lower().endswith(".speedscope.json"):
+        return "speedscope"
     if extension not in _BY_EXTENSION:
         hint = f"--format chooses among {listing(list(FORMATS))}"
         click.echo(

@@ -1,21 +1,16 @@
 """What changed between two runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
-from ..recording.events.devices import GpuSeries
-from ..recording.events.functions import TracedFunction
-from ..recording.events.sessions import Graph
 from ..recording.model import Recording
-from ..recording.vocabulary import Subject
 from .analysis.endings import busiest_steps, ran_anything
-from .analysis.steps import steady_step_seconds, steady_step_time
-from .analysis.tuning import MIN_GAIN
 from .catalog import all_rules
+from .changes import measure_changes, phase_changes, run_seconds
 from .engine import diagnose
 from .settings import DEFAULTS, Settings
 from .types import Advice, Finding, Report, Row, Severity, Table
-from .units import count, duration, file_name, number, size
+from .units import count, file_name, number
 
 # A program with no end is stopped by hand both times, and never at the same step.
 MIN_STOPPED_SHARE = 0.5
@@ -41,20 +36,29 @@ def compare(before: Recording, after: Recording, settings: Settings = DEFAULTS) 
         *(_row("left", later, earlier.severity) for earlier, later in left),
         *(_row("new", one) for one in fresh),
     ]
-    measures = [row for row in _measures(before, after) if (row["before"], row["after"]) != (None, None)]
+    measures = [row for row in measure_changes(before, after) if (row["before"], row["after"]) != (None, None)]
     tally = [f"{sum(row['change'] == change for row in changes)} {change}" for change in ("gone", "left", "new")]
     columns = {"change": "change", "rule": "rule", "severities": "severity", "location": "at", "title": "finding"}
     figures = {"label": "measure", "before_text": "before", "after_text": "after", "change": "change"}
+    phases = {"phase": "phase", "before_seconds": "before", "after_seconds": "after", "change": "change"}
     tables = [
         Table("finding_changes", "Findings", columns, changes, featured=True),
         Table("measure_changes", "Measures", figures, measures, featured=True),
+        Table("phase_changes", "Phases", phases, list(phase_changes(before, after)), featured=True),
     ]
     closing = f"The verdict above is on the later run. Findings: {', '.join(tally)}"
     if unchecked:
         why = "; ".join(dict.fromkeys(filter(None, reasons.values())))
         closing += f"; {count(len(unchecked), 'other')} could not be checked: {why}"
     return replace(
-        new, tables=tables, advice=[Advice(f"{closing}.")], plots=[], earlier_runs=old.runs, unchecked=unchecked
+        new,
+        tables=tables,
+        advice=[Advice(f"{closing}.")],
+        plots=[],
+        timelines=[],
+        profiles=[],
+        earlier_runs=old.runs,
+        unchecked=unchecked,
     )
 
 
@@ -88,7 +92,7 @@ def _why_unchecked(finding: Finding, before: Recording, after: Recording, new: R
     if any(map(ran_anything, before.launches)) and not any(map(ran_anything, after.launches)):
         return "the later run ran nothing in TensorFlow"
     # A cure may do the same work in fewer steps, or in less time, but a trend needs one of the two to show.
-    seconds, seconds_before = _run_seconds(after) or 0, _run_seconds(before) or 0
+    seconds, seconds_before = run_seconds(after) or 0, run_seconds(before) or 0
     is_short = reached < reached_before * MIN_TREND_SHARE and seconds < seconds_before * MIN_TREND_SHARE
     return "the later run was too short to show the trend" if all_rules()[finding.rule].is_trend and is_short else None
 
@@ -107,68 +111,3 @@ def _row(change: str, finding: Finding, earlier: Severity | None = None, reason:
         "title": finding.title,
         "reason": reason,
     }
-
-
-def _run_seconds(recording: Recording) -> float | None:
-    manifests = [launch.manifest for launch in recording.launches if launch.manifest.subject == Subject.RUN]
-    return max((manifest.ended - manifest.started for manifest in manifests if manifest.ended), default=None)
-
-
-def _graph_ops(recording: Recording) -> float | None:
-    return sum(graph.ops_last_run for _, graph in recording.each(Graph)) or None
-
-
-def _traced_ops(recording: Recording) -> float | None:
-    return sum(function.ops for _, function in recording.each(TracedFunction)) or None
-
-
-def _host_peak(recording: Recording) -> float | None:
-    return max((process.memory_use.peak_bytes for process in recording.processes if process.memory_use), default=None)
-
-
-def _gpu_peak(recording: Recording) -> float | None:
-    return max((series.allocator_peak_bytes or 0 for _, series in recording.each(GpuSeries)), default=0) or None
-
-
-_MEASURES = (
-    ("step_seconds", "step time", duration, steady_step_seconds),
-    ("run_seconds", "whole run", duration, _run_seconds),
-    ("graph_ops", "ops in graphs", number, _graph_ops),
-    ("traced_ops", "ops built by tracing", number, _traced_ops),
-    ("host_peak_bytes", "host memory at peak", size, _host_peak),
-    ("gpu_peak_bytes", "GPU memory at peak", size, _gpu_peak),
-)
-
-
-def _measures(before: Recording, after: Recording) -> Iterator[Row]:
-    for name, label, words, measure in _MEASURES:
-        old, new = measure(before), measure(after)
-        ratio = new / old if old and new else None
-        yield {
-            "measure": name,
-            "label": label,
-            "before": old,
-            "after": new,
-            "ratio": ratio,
-            "before_text": None if old is None else words(old),
-            "after_text": None if new is None else words(new),
-            "change": ratio and _in_words(ratio, _noise(name, before, after)),
-        }
-
-
-def _noise(measure: str, *recordings: Recording) -> float:
-    """The share by which this measure may differ between two runs of the same program."""
-    if measure.endswith("_ops"):
-        return 0.0
-    timed = filter(None, map(steady_step_time, recordings)) if measure.endswith("_seconds") else ()
-    return MIN_GAIN + sum(spread / seconds for seconds, spread in timed if seconds)
-
-
-def _in_words(ratio: float, noise: float) -> str:
-    if abs(ratio - 1) < 0.005:
-        return "none"
-    if max(ratio, 1 / ratio) - 1 < noise:
-        return "within noise"
-    if 1 / 2 < ratio < 2:
-        return f"{ratio - 1:+.0%}"
-    return f"{number(ratio)} times as much" if ratio > 1 else f"1/{number(1 / ratio)} as much"

@@ -13,6 +13,8 @@ Status = Literal["passed", "found", "not-applicable", "unknown"]
 Outcome = Literal["finished", "stopped", "failed", "running"]
 Row = dict[str, Any]
 Location = Frame
+# The name of the table that every format shows in a place of its own.
+SUMMARY = "summary"
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,17 @@ class TfdoctorMagics(Magics):
         super().__init__(shell)
         self.ipython = shell
         self.since_loading = Watch().start()
+        self.listeners = {
+            "pre_run_cell": lambda *_: self.since_loading.resume(),
+            "post_run_cell": lambda *_: self.since_loading.pause(),
+        }
+        for event, listener in self.listeners.items():
+            shell.events.register(event, listener)
 
     @no_var_expand
     @magic_arguments.magic_arguments()
-    @magic_arguments.argument("-v", "--verbose", action="store_true", help="Show every table and check.")
+    @magic_arguments.argument("-v", "--verbose", action="store_true", help="Also show the main tables, and the checks.")
+    @magic_arguments.argument("-q", "--quiet", action="store_true", help="Show only the findings and the verdict.")
     @magic_arguments.argument("--format", choices=FORMATS, default="text")
     @magic_arguments.argument("--ignore", metavar="RULE", action="append", default=[], help="Drop a rule.")
     @line_cell_magic
@@ -39,7 +46,9 @@ class TfdoctorMagics(Magics):
             return None if cell is None else self._run(cell, watch)
         finally:
             if watch.recording is not None:
-                watch.report(options.format, verbose=options.verbose, ignore=ignore, file=sys.stdout)
+                watch.report(
+                    options.format, verbose=options.verbose, quiet=options.quiet, ignore=ignore, file=sys.stdout
+                )
 
     def _run(self, cell: str, watch: Watch) -> Any:
         """Run the cell as IPython would, under its own number and with the magic counted as line 1."""
@@ -63,6 +72,8 @@ def load(shell: Any) -> None:
 def unload(shell: Any) -> None:
     magics = shell.magics_manager.registry.pop(TfdoctorMagics.__name__, None)
     if magics is not None:
+        for event, listener in magics.listeners.items():
+            shell.events.unregister(event, listener)
         magics.since_loading.stop()
     for table in shell.magics_manager.magics.values():
         table.pop("tfdoctor", None)

@@ -10,6 +10,7 @@ from ..agent.assembly import start_agent
 from ..agent.core.agent import Agent
 from ..agent.core.callsites import cell_name
 from ..agent.core.imports import ImportWatcher
+from ..agent.timing.pauses import Pauses
 from ..diagnosis.catalog import known_rule
 from ..diagnosis.engine import diagnose
 from ..diagnosis.settings import Settings
@@ -20,7 +21,7 @@ from ..recording.manifest import new_manifest
 from ..recording.model import Recording
 from ..recording.settings import AgentSettings
 from ..recording.space import process_name
-from ..recording.vocabulary import Subject
+from ..recording.vocabulary import Area, Subject
 from ..reporter.as_json import as_data
 from ..reporter.formats import render
 from ..reporter.style import Style
@@ -34,8 +35,8 @@ class Result:
         self.data = as_data(report)
         self.findings: list[dict[str, Any]] = self.data["findings"]
 
-    def render(self, format: str = "text", verbose: bool = False) -> str:
-        return render(self._report, format, Style(verbose))
+    def render(self, format: str = "text", verbose: bool = False, quiet: bool = False) -> str:
+        return render(self._report, format, Style(verbose, quiet=quiet))
 
     def __str__(self) -> str:
         return self.render()
@@ -96,8 +97,23 @@ class Watch:
         watcher.stop()
         prune_cache()
 
+    def pause(self) -> None:
+        """Book the time until `resume` as idle, as between a notebook's cells."""
+        if self._agent is not None:
+            self._agent.attempt(Area.TIMING, lambda agent: agent.get(Pauses).begin(), self._agent)
+
+    def resume(self) -> None:
+        if self._agent is not None:
+            self._agent.attempt(Area.TIMING, lambda agent: agent.get(Pauses).end(), self._agent)
+
     def report(
-        self, format: str = "text", *, verbose: bool = False, ignore: Collection[str] = (), file: IO[str] | None = None
+        self,
+        format: str = "text",
+        *,
+        verbose: bool = False,
+        quiet: bool = False,
+        ignore: Collection[str] = (),
+        file: IO[str] | None = None,
     ) -> Result:
         """Print the report so far to `file`, by default stderr, and return it."""
         if self._watcher is None:
@@ -107,5 +123,5 @@ class Watch:
         launch = self._watcher.read()
         report = diagnose(Recording([launch]), Settings([known_rule(name) for name in ignore]))
         stream = file or sys.stderr
-        print(render(report, format, Style.for_stream(stream, verbose)), end="", file=stream)
+        print(render(report, format, Style.for_stream(stream, verbose, quiet)), end="", file=stream)
         return Result(report)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 from ..diagnosis.types import Finding, Report, Table
-from ..diagnosis.units import count, place
+from ..diagnosis.units import place
 from . import phrases
 from .phrases import printable
 from .style import Style
@@ -35,6 +35,7 @@ def render(report: Report, style: Style) -> str:
     unknown = [f"unknown: {line}" for line in phrases.unknown_checks(report)]
     blocks.append(_bullets([*phrases.run_lines(report, style), *unknown]))
     blocks += [render_finding(finding, style) for finding in report.findings]
+    blocks.append(_summary(report, style))
     blocks += [_table(table, report, style) for table in phrases.shown_tables(report, style)]
     for advice in report.advice:
         blocks += [escape(advice.text), fenced(advice.snippet) if advice.snippet else ""]
@@ -54,6 +55,13 @@ def render_finding(finding: Finding, style: Style) -> str:
     if finding.snippet:
         blocks.append(fenced(finding.snippet))
     return "\n\n".join(filter(None, blocks))
+
+
+def _summary(report: Report, style: Style) -> str:
+    topics, caption = phrases.summary(report, style)
+    rows = [[topic, "<br>".join(map(escape, lines))] for topic, lines in topics]
+    table = tabulate(rows, ["topic", "measured"], tablefmt="pipe", disable_numparse=True)
+    return "\n\n".join(filter(None, ["### Summary", table, escape(caption)])) if topics else ""
 
 
 def _bullets(lines: Sequence[str]) -> str:
@@ -79,5 +87,5 @@ def _table(table: Table, report: Report, style: Style) -> str:
             else "none"
         )
         if left_out:
-            blocks.append(f"({count(left_out, 'more row')} with `-v`)")
+            blocks.append(phrases.more_rows(left_out, style, "`-v`"))
     return "\n\n".join([*blocks, escape(table.caption)] if table.caption else blocks)

@@ -7,13 +7,14 @@ import click
 from tabulate import tabulate
 
 from ..diagnosis.types import Finding, Report, Table
-from ..diagnosis.units import count, place
+from ..diagnosis.units import place
 from . import phrases
 from .phrases import printable
 from .style import Style
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _INDENT = "   "
+_TOPIC_WIDTH = 9
 _COLUMN_GAP = 2
 _MIN_COLUMN_WIDTH = 8
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[KMGT]i)?B\b|[um]?s\b)")
@@ -22,7 +23,7 @@ _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[KMGT]i)?B\b|[um]?s\b)")
 def render(report: Report, style: Style) -> str:
     blocks = [render_finding(finding, style) for finding in report.findings if finding.key not in style.printed]
     blocks += [_table(table, report, style) for table in phrases.shown_tables(report, style)]
-    blocks.append(_summary(report, style))
+    blocks += [_summary(report, style), _verdict(report, style)]
     for advice in report.advice:
         blocks += [
             _wrap(advice.text, "", style),
@@ -82,7 +83,7 @@ def _table(table: Table, report: Report, style: Style) -> str:
         headings, cells, figures, left_out = phrases.grid(table, report, style)
         lines.append(_grid(headings, cells, figures, style) if cells else "none")
         if left_out:
-            lines.append(f"({count(left_out, 'more row')} with -v)")
+            lines.append(phrases.more_rows(left_out, style))
     if table.caption:
         lines.append(_wrap(table.caption, "", style))
     return "\n".join(lines)
@@ -121,6 +122,21 @@ def _fold(text: str, width: int) -> str:
 
 
 def _summary(report: Report, style: Style) -> str:
+    topics, caption = phrases.summary(report, style)
+    lines = []
+    for topic, (first, *others) in topics:
+        lines += _wrap(first, f"{topic:<{_TOPIC_WIDTH}}", style).splitlines()
+        for other in map(printable, others):
+            # A line of source is cut, and not folded.
+            room, is_source = style.width - _TOPIC_WIDTH, topic == "time" and other[:1].isdigit()
+            text = f"{other[: room - 3]}..." if is_source and len(other) > room else other
+            lines += _wrap(text, " " * _TOPIC_WIDTH, style).splitlines()
+    if caption and topics:
+        lines.append(_wrap(caption, "", style))
+    return "\n".join(lines)
+
+
+def _verdict(report: Report, style: Style) -> str:
     verdict = phrases.verdict(report)
     lines = [_paint(_wrap(f"tfdoctor: {verdict}", "", style, hang="  "), style)] if verdict else []
     lines += [_wrap(line, "  unknown: ", style, hang="    ") for line in phrases.unknown_checks(report)]

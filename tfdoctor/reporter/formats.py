@@ -5,7 +5,7 @@ from importlib import import_module
 from ..diagnosis.types import Report
 from .style import Style
 
-FORMATS = ("text", "markdown", "json", "html")
+FORMATS = ("text", "markdown", "json", "html", "speedscope")
 
 
 def render(report: Report, format_name: str, style: Style) -> str:

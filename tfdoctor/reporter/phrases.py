@@ -5,9 +5,9 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, get_args
 
-from ..diagnosis.types import SEVERITIES, Finding, Location, Report, Row, RunSummary, Table
+from ..diagnosis.types import SEVERITIES, SUMMARY, Finding, Location, Report, Row, RunSummary, Status, Table
 from ..diagnosis.units import count, duration, listing, number, place, size
 from ..recording.source_files import Origin, origin_of
 from ..recording.vocabulary import Subject
@@ -69,6 +69,8 @@ def _has_run(report: Report) -> bool:
 
 
 def run_lines(report: Report, style: Style) -> list[str]:
+    if style.quiet and not any(run.outcome in ("failed", "stopped") for run in report.runs):
+        return []
     runs = [run for run in (*report.earlier_runs, *report.runs) if run.subject == Subject.RUN] or report.runs[:1]
     shown = runs if style.verbose else runs[:BRIEF_RUNS]
     lines = [line for run in shown for line in _describe_run(run)]
@@ -135,12 +137,44 @@ def spread(finding: Finding) -> str | None:
     return f"{len(finding.processes):,} processes" if len(finding.processes) > 1 else None
 
 
+def summary(report: Report, style: Style) -> tuple[list[tuple[str, list[str]]], str]:
+    """Each topic with its lines, and the caption."""
+    table = next((table for table in report.tables if table.name == SUMMARY and not style.quiet), None)
+    return ([(row["topic"], row["text"].split("\n")) for row in table.rows], table.caption) if table else ([], "")
+
+
 def shown_tables(report: Report, style: Style) -> list[Table]:
-    tables = [table for table in report.tables if (table.featured or style.verbose) and table.rows]
+    if style.quiet and _has_run(report):
+        return []
+    is_full = style.whole or not _has_run(report)
+    wanted = [
+        table for table in report.tables if table.featured or (style.verbose and (is_full or not table.is_detail))
+    ]
+    tables = [table for table in wanted if table.rows and table.name != SUMMARY]
     failures = [table for table in report.tables if table.featured and not table.rows and table.caption]
-    checks = [{"rule": check.rule, "status": check.status, "reason": check.reason} for check in report.checks]
-    columns = {"rule": "rule", "status": "status", "reason": "reason"}
-    return tables + failures + ([Table("checks", "Checks", columns, checks)] if style.verbose and checks else [])
+    return tables + failures + ([_checks(report, is_full)] if style.verbose and report.checks else [])
+
+
+def _checks(report: Report, is_full: bool) -> Table:
+    if is_full:
+        rows = [{"rule": check.rule, "status": check.status, "reason": check.reason} for check in report.checks]
+        return Table("checks", "Checks", {"rule": "rule", "status": "status", "reason": "reason"}, rows)
+    named = {status: [check.rule for check in report.checks if check.status == status] for status in get_args(Status)}
+    skipped = count(len(named.pop("not-applicable")), "other check")
+    left_out = [table for table in report.tables if table.is_detail and table.rows and not table.featured]
+    more = f"JSON and HTML say why, and have {count(len(left_out), 'further table')}."
+    by_status: list[Row] = [{"status": status, "rules": rules} for status, rules in named.items() if rules]
+    return Table(
+        "checks",
+        "Checks",
+        {"status": "status", "rules": "rules"},
+        by_status,
+        caption=f"{skipped} did not apply. {more}",
+    )
+
+
+def more_rows(left_out: int, style: Style, option: str = "-v") -> str:
+    return f"({count(left_out, 'more row')} {'in JSON and HTML' if style.verbose else f'with {option}'})"
 
 
 def grid(table: Table, report: Report, style: Style) -> tuple[list[str], list[list[str]], list[bool], int]:
@@ -150,6 +184,8 @@ def grid(table: Table, report: Report, style: Style) -> tuple[list[str], list[li
         rows = rows if table.brief_rows is None else table.brief_rows
         # For a probe, the tables are the answer. For a run, they only support the findings, and are cut short.
         rows = rows[:BRIEF_ROWS] if _has_run(report) else rows
+    elif not (style.whole or table.featured) and _has_run(report):
+        rows = (table.brief_rows or rows)[: table.verbose_rows]
     keys = [key for key in table.columns if _informative(key, table.name, rows)]
     figures = [all(_is_figure(row.get(key)) for row in rows) for key in keys]
     cells = [[cell(key, row) for key in keys] for row in rows]

@@ -19,16 +19,20 @@ class Style:
     width: int = MAX_WIDTH
     # The keys of findings that have been printed there already.
     printed: Collection[Hashable] = ()
+    # Findings and the verdict only.
+    quiet: bool = False
+    # With `verbose`: every table and row, as in a page whose tables fold away, or in a ticket.
+    whole: bool = False
 
     def encodable(self, text: str) -> str:
         return text if self.unicode else text.encode("ascii", "backslashreplace").decode()
 
     @classmethod
-    def for_stream(cls, stream: IO[str], verbose: bool) -> "Style":
+    def for_stream(cls, stream: IO[str], verbose: bool, quiet: bool = False) -> "Style":
         terminal = stream.isatty()
         colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         width = shutil.get_terminal_size().columns if terminal else MAX_WIDTH
-        return cls(verbose, colour, _shows_unicode(stream), max(MIN_WIDTH, min(width, MAX_WIDTH)))
+        return cls(verbose, colour, _shows_unicode(stream), max(MIN_WIDTH, min(width, MAX_WIDTH)), quiet=quiet)
 
 
 def _shows_unicode(stream: IO[str]) -> bool:

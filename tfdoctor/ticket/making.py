@@ -39,7 +39,9 @@ def make_ticket(path: Path, launches: list[Launch], settings: Settings, source: 
     packed = [pack(launch) for launch in shared]
     recording = Recording(unpack(packed, path))
     report = diagnose(recording, settings)
-    files = {name: render(report, format_name, Style(verbose=True)) for name, format_name in _REPORTS.items()}
+    files = {
+        name: render(report, format_name, Style(verbose=True, whole=True)) for name, format_name in _REPORTS.items()
+    }
     files[ISSUE_FILE] = issue_text(recording, report)
     index = {"tfdoctor_version": __version__, "included": sorted(recording.subjects), "masked": masked}
     write_ticket(path, {**index, "source_lines": len(blamed)}, packed, files)

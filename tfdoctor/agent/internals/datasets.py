@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from .frames import calling_frames
-from .graphs import called_graphs, python_token
+from .graphs import called_graphs, python_token, registered_function
 from .loaded import module
 
 _DATA_FILES = re.compile(r"python[\\/](data|util)[\\/]")
@@ -78,7 +78,9 @@ def python_tokens(dataset: Any) -> list[str]:
     """Those of the Python functions that this stage calls. A generator's are in the functions of its function."""
     graph = _mapped_graph(dataset)
     graphs = () if graph is None else (graph, *called_graphs(graph).values())
-    return list(filter(None, (python_token(op) for each in graphs for op in each.get_operations())))
+    tokens = filter(None, (python_token(op) for each in graphs for op in each.get_operations()))
+    # A generator's last function is called when an iterator is freed, which may be during the next one's work.
+    return [token for token in tokens if getattr(registered_function(token), "__name__", "") != "finalize_py_func"]
 
 
 def stage_size(dataset: Any) -> int | None:

@@ -40,9 +40,10 @@ def forward_op(op: Any) -> Any:
     return getattr(op, "_original_op", None)
 
 
-def op_number(op: Any) -> int:
-    """The graph's version just after this op was added."""
-    return int(op._id)
+def op_numbers(graph: Any) -> dict[str, int]:
+    """For each op's name, the graph's version just after it was added."""
+    ops = graph.get_operations()
+    return {op.name: graph.version - (ops[-1]._id - op._id) for op in ops}
 
 
 def default_graph() -> Any:

@@ -20,12 +20,14 @@ MAX_NODES = 400
 # These bound the recording.
 MAX_ROWS = 40
 MAX_NAMED = 40
+# One op's gradient has fewer ops than this.
+MAX_NEIGHBOURS = 16
 # Scheduling the next op of a loop takes less than this.
 MAX_GAP_SECONDS = 0.0001
 _OP = re.compile(r"([^:\s]+):([\w-]+)$")
 # These only wait for the ops inside them, or for input.
 _WAITING = re.compile(
-    r"(Stateless)?(While|If|Case)$|.*PartitionedCall$|_?Xla(Launch|Run|Compile)|while$|call$"
+    r"(Stateless)?(While|If|Case)$|.*PartitionedCall$|_?Xla(Launch|Run|Compile)|while$|call$|a?_+inference_"
     r"|.*IteratorGetNext|QueueDequeue|_(Host)?Recv|_SOURCE|NoOp"
 )
 _GRADIENT = re.compile(r"(.*/)?gradients?(_tape)?(_\d+)?/")
@@ -97,15 +99,33 @@ class _Index:
         return next((self._ops[name] for name in names if name in self._ops), None)
 
     def forward(self, gradient: Any) -> Any:
-        """A gradient's name begins with that of its forward op, or else it takes that op's output."""
+        """A gradient's name begins with that of its forward op, or it takes that op's output or input."""
         noted = internals.forward_op(gradient)
         parts = re.sub(r"_grad(_\d+)?/", "/", _GRADIENT.sub("", gradient.name)).split("/")
         names = ("/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1))
-        named = next((self._ops[name] for name in names if name in self._ops), None)
-        inputs = (
-            tensor.op for tensor in gradient.inputs if gradient.type.startswith(tensor.op.type.rstrip("V0123456789"))
+        return (
+            noted
+            or next((self._ops[name] for name in names if name in self._ops), None)
+            or _neighbour(gradient, parts[:-1])
         )
-        return noted or named or next((op for op in inputs if not _GRADIENT.match(op.name)), None)
+
+
+def _neighbour(gradient: Any, scope: list[str]) -> Any:
+    """The nearest forward op in the same scope, through the other ops of this gradient."""
+    pending = [gradient]
+    for op in pending:
+        for tensor in op.inputs:
+            if not _GRADIENT.match(tensor.op.name):
+                own = [tensor.op] if op.type.startswith(tensor.op.type) else []
+                near = [*own, *tensor.consumers(), tensor.op]
+                found = [
+                    one for one in near if one.name.split("/")[:-1] == scope and one.type not in ("Shape", "Const")
+                ]
+                if found:
+                    return found[0]
+            elif len(pending) < MAX_NEIGHBOURS and tensor.op.name.startswith(gradient.name.rpartition("/")[0]):
+                pending += [tensor.op]
+    return None
 
 
 def _own_seconds(ops: list[Span]) -> dict[str, float]:

@@ -30,6 +30,7 @@ class Layers(Observer):
         self._made_at: WeakState[Frames] = WeakState()
         # For each graph, in the order in which they ended: a layer comes before the one that called it.
         self._calls: WeakState[list[LayerCall]] = WeakState()
+        self._numbers: WeakState[dict[str, int]] = WeakState()
 
     def start(self) -> None:
         if self.agent.settings.time_ops:
@@ -37,8 +38,12 @@ class Layers(Observer):
             self.hook(internals.LAYER_CALL, self._calling, self._called)
 
     def call_of(self, op: Any) -> LayerCall | None:
-        number = internals.op_number(op)
-        return next((call for call in self._calls.get(op.graph) or () if call.first < number <= call.last), None)
+        calls, numbers = self._calls.get(op.graph), self._numbers.get(op.graph)
+        if not calls:
+            return None
+        if numbers is None or op.name not in numbers:
+            numbers = self._numbers.put(op.graph, internals.op_numbers(op.graph))
+        return next((call for call in calls if call.first < numbers[op.name] <= call.last), None)
 
     def _making(self, layer: Any, *_: Any, **__: Any) -> None:
         self._made_at.put(layer, self.sites.here())

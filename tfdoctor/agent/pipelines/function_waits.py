@@ -77,8 +77,7 @@ class FunctionWaits(Observer):
             elif stage.name not in _ONE_FOR_ONE:
                 return
             stage = stage.inputs[0]
-        # A generator has further functions, which are called only at its start and end.
-        functions = 1 if stage.name == "from_generator" else len(stage.python_tokens)
+        functions = len(stage.python_tokens)
         supply = self._supplies[internals.iterator_handle(iterator)] = Supply(
             record, calls * functions, buffered * functions
         )

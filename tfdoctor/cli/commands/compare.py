@@ -15,7 +15,7 @@ from ..recordings import open_recordings
 @click.argument("after", type=click.Path(path_type=Path))
 @reporting
 def command(output: Output, before: Path, after: Path) -> None:
-    """Show what a fix changed: findings gone, left and new, and step time, ops and memory.
+    """Show what a fix changed: findings gone, left and new, and the time by phase, ops and memory.
 
     BEFORE and AFTER are recordings or tickets. --fail-on applies to the findings of AFTER,
     and to those of BEFORE that AFTER could not check.

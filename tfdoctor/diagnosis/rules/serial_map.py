@@ -64,12 +64,13 @@ def _is_costly(seconds: float, spent: TimeSpent) -> bool:
 
 def _share_of(process: Process, loop: MapLoop, step: StepCost) -> tuple[float | None, bool]:
     """The loop's share of its step, and whether that was measured."""
-    if (measured := loop_share(process, loop.scope)) is not None:
-        return measured, True
+    measured = loop_share(process, loop.scope)
     if loop.turns is None:
-        return None, False
+        return measured, measured is not None
     # The fastest run is the one that other programs on the machine disturbed least.
-    return min(loop.turns * loop.ops * OP_SECONDS / step.fastest_seconds, 1), False
+    estimate = min(loop.turns * loop.ops * OP_SECONDS / step.fastest_seconds, 1)
+    # Both err on the low side, since the profiler leaves out the cheapest ops.
+    return (estimate, False) if measured is None or measured < estimate else (measured, True)
 
 
 def _for_loop(process: Process, loop: MapLoop, step: StepCost, share: float, is_measured: bool) -> Finding:

@@ -39,6 +39,7 @@ def _pipelines(recording: Recording) -> Iterator[Row]:
 
 FUNCTIONS = TableMaker(
     name="functions",
+    verbose_rows=6,
     title="Traced functions",
     order=25,
     rows=_functions,

@@ -49,6 +49,7 @@ SYSTEM = TableMaker(
 )
 PACKAGES = TableMaker(
     name="packages",
+    is_detail=True,
     title="Packages",
     order=2,
     rows=_packages,

@@ -73,6 +73,7 @@ def _caption(recording: Recording) -> str:
 
 KERNELS = TableMaker(
     name="kernels",
+    is_detail=True,
     title="GPU kernels",
     order=32,
     rows=_rows,

@@ -79,6 +79,7 @@ def _transfers(recording: Recording) -> Iterator[Row]:
 
 PLACEMENT = TableMaker(
     name="placement",
+    verbose_rows=6,
     title="Placement",
     order=30,
     rows=_placement,

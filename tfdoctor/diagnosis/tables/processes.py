@@ -27,6 +27,7 @@ def _processes(recording: Recording) -> Iterator[Row]:
 
 PROCESSES = TableMaker(
     name="processes",
+    is_detail=True,
     title="Processes",
     order=0,
     rows=_processes,

@@ -75,6 +75,7 @@ GRAPHS = TableMaker(
 )
 GRAPH_GROWTH = TableMaker(
     name="graph_growth",
+    is_detail=True,
     title="Graph size and run time, sampled",
     order=90,
     rows=_growth,

@@ -117,6 +117,7 @@ def _trials(recording: Recording) -> Iterator[Row]:
 
 CPUS = TableMaker(
     name="cpus",
+    is_detail=True,
     title="CPUs",
     order=40,
     rows=_limits,
@@ -127,6 +128,7 @@ CPUS = TableMaker(
 )
 THREAD_VARIABLES = TableMaker(
     name="thread_variables",
+    is_detail=True,
     title="Variables",
     order=41,
     rows=_variables,
@@ -163,6 +165,7 @@ NATIVE_POOLS = TableMaker(
 )
 CPU_TIME = TableMaker(
     name="cpu_time",
+    is_detail=True,
     title="CPU time since the runtime started",
     order=44,
     rows=_cpu_time,
