@@ -44,10 +44,11 @@ docs: .venvs/dev/.ready
 pin: .venvs/dev/.ready
 	$(DEV)/python -m tests.support.interface
 
-bench: .venvs/dev/.ready
+bench: .venvs/dev/.ready $(call ready,$(CI_VERSIONS))
 	$(DEV)/python -m pip install -q -e ".[bench]"
 	$(DEV)/python benchmarks/overhead.py
 	$(DEV)/python benchmarks/overhead.py --gpu --wrappers tfdoctor --workloads session function eager
+	$(DEV)/python benchmarks/accuracy.py $(DEV)/python $(subst :, ,$(call pythons,$(CI_VERSIONS)))
 	$(DEV)/python benchmarks/startup.py
 	$(DEV)/python benchmarks/long_runs.py
 	$(DEV)/python benchmarks/reading.py

@@ -5,7 +5,7 @@ import os
 from tfdoctor.diagnosis.catalog import all_rules
 
 from ..support.harness import V2, diagnose, write
-from . import test_devices, test_eager, test_sessions
+from . import test_devices, test_eager, test_sessions, test_timing
 from .applying import exported
 
 # Their cures are to an install, a machine or a job's script, or they say that nothing is wrong.
@@ -20,6 +20,8 @@ def test_each_rule_with_a_cure_in_code_has_a_test():
         test_sessions.CASES,
         test_eager.CASES,
         test_eager.NEWEST_CASES,
+        test_timing.CASES,
+        test_timing.KERAS_CASES,
         test_devices.CASES,
         test_devices.FAILING_CASES,
     )

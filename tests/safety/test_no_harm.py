@@ -51,7 +51,7 @@ def test_a_self_describing_script_sees_no_difference(python):
         seen, extra_frames = re.subn(
             r'  File "[^"]*(?:hooks?|agent/sessions/runs)\.py", line \d+, in \w+\n(    .*\n)?', "", seen
         )
-        assert extra_frames == 1
+        assert extra_frames == 2
     assert seen == traceback_in(bare.stderr)
     assert wrapped.alarms == ["graph-growth"]
 

@@ -12,9 +12,11 @@ from tfdoctor.recording.events.functions import CallPoint, RetraceCause, TracedF
 from tfdoctor.recording.events.process import (
     MemoryPoint,
     MemoryUse,
+    ProcessEnded,
     ProcessStarted,
     TensorflowLoaded,
 )
+from tfdoctor.recording.events.timing import PhasePoint, Phases
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Launch, Manifest, Recording, Stream
 from tfdoctor.recording.stream_files import StreamFiles
@@ -78,6 +80,12 @@ def retraced(retraces, within, calls, cause, ops=0):
 def memory(mebibytes_at, seconds=10):
     points = [MemoryPoint(tick / 10, int(mebibytes_at(tick / 10) * MIB)) for tick in range(10 * seconds + 1)]
     return [MemoryUse(pid=100, points=points, available_bytes=1000 * MIB)]
+
+
+def timed(importing=5.0, **seconds):
+    """The events of a process that ran for 10 s after its import. What the phases leave of that is `other`."""
+    point = PhasePoint(time=importing + 10, import_=importing, other=10 - sum(seconds.values()), **seconds)
+    return Phases(points=[point]), ProcessEnded()
 
 
 def judge_log(data):

@@ -81,7 +81,7 @@ def test_only_the_counters_of_a_process_that_ended_here_are_trimmed(folder):
     others = [{"pid": os.getpid()}, {"pid": gone, "host": "another"}, {"pid": gone, "pid_namespace": 1}]
     kept = [write_process(folder, **identity) for identity in others]
     streams = LocalStreams(folder)
-    assert sorted(pid for _, pid in streams.discover()) == [os.getpid(), gone]
+    assert sorted(started.pid for _, started in streams.discover()) == [os.getpid(), gone]
     streams.trim_ended()
     assert ended.stat().st_size < 100 and {path.stat().st_size for path in kept} == {layout.COUNTERS_BYTES}
     assert [(stream.gap, stream.last(Steps).count) for stream in read_launch(folder).streams] == [(None, 7)] * 4

@@ -51,7 +51,8 @@ def test_nothing_has_passed_in_a_run_that_was_stopped_among_its_imports():
 
 
 def test_each_area_is_needed_by_a_rule_and_each_rule_of_a_run_needs_one():
-    assert {area for rule in all_rules().values() for area in rule.needs} == set(Area)
+    # A fault of `--ops` is in its table's caption, and leaves the rules what they have without it.
+    assert {area for rule in all_rules().values() for area in rule.needs} == set(Area) - {Area.OPS}
     # Rules about the install judge what probes find after the run.
     about_runs = [rule for rule in all_rules().values() if "run" in rule.subjects and not rule.is_about_install]
     assert [rule.name for rule in about_runs if not rule.needs] == []

@@ -118,7 +118,7 @@ def _fit(headings: list[str], cells: list[list[str]], figures: list[bool], width
 
 
 def _fold(text: str, width: int) -> str:
-    return text if len(text) <= width else textwrap.fill(text, width)
+    return text if len(text) <= width else textwrap.fill(text, width, break_on_hyphens=False)
 
 
 def _summary(report: Report, style: Style) -> str:

@@ -79,8 +79,9 @@ def python_tokens(dataset: Any) -> list[str]:
     graph = _mapped_graph(dataset)
     graphs = () if graph is None else (graph, *called_graphs(graph).values())
     tokens = filter(None, (python_token(op) for each in graphs for op in each.get_operations()))
-    # A generator's last function is called when an iterator is freed, which may be during the next one's work.
-    return [token for token in tokens if getattr(registered_function(token), "__name__", "") != "finalize_py_func"]
+    # A generator has two more, which are called only when an iterator starts and ends.
+    others = ("get_next_id", "finalize_py_func")
+    return [token for token in tokens if getattr(registered_function(token), "__name__", "") not in others]
 
 
 def stage_size(dataset: Any) -> int | None:

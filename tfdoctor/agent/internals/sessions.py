@@ -103,7 +103,7 @@ def fed_values() -> list[Any]:
     """Inside a run: the values as the program fed them."""
     for frame in calling_frames(4):
         if frame.f_code.co_name == "_run":
-            return list(frame.f_locals["feed_dict"].values())
+            return list(frame.f_locals["feed_dict"].values()) if frame.f_locals["feed_dict"] else []
     return []
 
 

@@ -55,6 +55,11 @@ def captured_sizes(graph: Any) -> dict[int, int]:
     return {**tensors, **{vars(variable)["_handle"]._id: static_bytes([variable]) or 0 for variable in plain}}
 
 
+def call_inputs(inputs: Any) -> Any:
+    """Those of a concrete function's call. 1.15 passes a generator, which must be left for TensorFlow to read."""
+    return inputs if isinstance(inputs, (list, tuple)) else ()
+
+
 def is_compiled(function: Any) -> bool:
     flag = getattr(function, "_attrs", {}).get("_XlaMustCompile")
     return bool(getattr(flag, "b", flag))

@@ -96,7 +96,7 @@ class FunctionWaits(Observer):
             reads_once = self._reads_once.put(function, _reads_one_element(function.graph))
         if not (reads_once and internals.executing_eagerly()):
             return None
-        for tensor in (*inputs, *function.captured_inputs):
+        for tensor in (*internals.call_inputs(inputs), *function.captured_inputs):
             supply = (
                 self._supplies.get(internals.tensor_id(tensor))
                 if type(tensor) is internals.eager_tensor_type()

@@ -97,7 +97,7 @@ class StepGraphs(Observer):
 
     def _function_ops(self, call: TimedCall) -> StepOps:
         graph = call.function.graph
-        pairs = zip(graph.inputs, call.inputs)
+        pairs = zip(graph.inputs, internals.call_inputs(call.inputs))
         rows = (
             int(given.shape[0]) for wanted, given in pairs if wanted.shape.rank and wanted.shape.as_list()[0] is None
         )

@@ -18,7 +18,7 @@ MAX_PHASES = 4
 # A smaller phase or line is not where the time went.
 MIN_SHARE = 0.03
 # Step times that differ by less than this factor are steady, on a machine that also does other things.
-STEADY_FACTOR = 1.3
+STEADY_FACTOR = 1.5
 # Memory is level if it changes by less than this.
 LEVEL_BYTES = 20 * MIB
 

@@ -103,7 +103,8 @@ def _gpu_memory(process: Process) -> str | None:
             before = next((one for one in readings if (one.moment, one.occasion) == (earlier, after.occasion)), None)
             if before and before.allocator_bytes is not None and after.allocator_bytes is not None:
                 kept = "its pool" if after.process_bytes is None else size(after.process_bytes)
-                return f"{call} freed {size(max(before.allocator_bytes - after.allocator_bytes, 0))}; the process kept {kept}"
+                freed = max(before.allocator_bytes - after.allocator_bytes, 0)
+                return f"{call} freed {size(freed)}; the process kept {kept}"
     in_use, held = peak_in_use(process, series), peak_held(process, series)
     parts = [
         f"{size(in_use)} in use at peak" if in_use is not None else "",
