@@ -75,7 +75,12 @@ def _hook_file() -> str:
     return os.path.join(next(iter(package.__path__)) if package else internals.OWN_FOLDER, HOOK_FILE)
 
 
-def _with_parameters_of(original: FunctionType, template: str, hook: Any, **names: Any) -> Any:
+def _any_call(first: Any, *args: Any, **kwargs: Any) -> None:
+    """Lends its parameters to the hook on a method that is not written in Python."""
+
+
+def _with_parameters_of(original: Any, template: str, hook: Any, **names: Any) -> Any:
+    original = original if isinstance(original, FunctionType) else _any_call
     parameters, arguments = _parameters(original.__code__)
     name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
     source = template.format(

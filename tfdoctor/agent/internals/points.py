@@ -202,7 +202,7 @@ LAYER_CALL = Point(tuple(owner + "__call__" for owner in _LAYER_CLASSES), expect
 PYTHON_OP_CALL = Point((_PYTHON + "ops.script_ops:FuncRegistry.__call__",))
 TO_TENSOR = Point((_PYTHON + "framework.constant_op:convert_to_eager_tensor",))
 # Every way of reading a tensor's value goes through the first. The second also copies it.
-READ_TENSOR = Point((_OPS + "_EagerTensorBase._numpy",))
+READ_TENSOR = Point((_OPS + "_EagerTensorBase._numpy", _OPS + "EagerTensor._numpy"))
 COPY_TENSOR = Point((_OPS + "_EagerTensorBase.numpy",))
 SET_DTYPE = {
     "set_global_policy": Point(
