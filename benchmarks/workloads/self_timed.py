@@ -125,7 +125,7 @@ class Meter(keras.callbacks.Callback):
         self.started = time.perf_counter()
 
     def on_test_end(self, logs=None):
-        PHASES["validation"] += time.perf_counter() - self.started
+        PHASES["validation"] += 0 if tf.executing_eagerly() else time.perf_counter() - self.started
 
     def on_epoch_end(self, epoch, logs=None):
         with Timed("saving"):
@@ -136,6 +136,14 @@ def fit():
     x = np.random.rand(51_200, 512).astype("float32")
     model = keras.Sequential([keras.layers.InputLayer((512,)), keras.layers.Dense(512, "relu"), keras.layers.Dense(1)])
     model.compile("sgd", "mse")
+    evaluate = model.evaluate
+
+    def timed_evaluate(*args, **kwargs):
+        with Timed("validation"):
+            return evaluate(*args, **kwargs)
+
+    # In graph mode, fit does not call it, and the callback times the validation.
+    model.evaluate = timed_evaluate
     model.fit(x, x[:, 0], batch_size=512, epochs=8, validation_data=(x, x[:, 0]), callbacks=[Meter()], verbose=0)
 
 

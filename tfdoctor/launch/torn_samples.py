@@ -26,10 +26,11 @@ def main_thread_shares(samples: Samples) -> dict[Stack, float]:
         if times < STEADY_SAMPLES and not samples.frames[stack[0]].name.endswith(_FIRST_FRAMES):
             del counts[stack]
     lost = samples.failed + len(samples.main) - counts.total()
-    rare = sum(times for times in counts.values() if times < STEADY_SAMPLES)
-    extra = min(lost / rare, MAX_LOST_PER_SAMPLE) if rare else 0
-    total = counts.total() + extra * rare
-    return {stack: times * (1 + extra * (times < STEADY_SAMPLES)) / total for stack, times in counts.items()}
+    # A deeper stack takes longer to read, and is lost more often.
+    rare = {stack: times * len(stack) ** 2 for stack, times in counts.items() if times < STEADY_SAMPLES}
+    lost, weight = min(lost, MAX_LOST_PER_SAMPLE * len(rare)), sum(rare.values()) or 1
+    total = counts.total() + lost
+    return {stack: (times + lost * rare.get(stack, 0) / weight) / total for stack, times in counts.items()}
 
 
 def sound(stacks: list[Stack], frames: list[SpyFrame]) -> list[Stack]:
