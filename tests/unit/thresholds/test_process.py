@@ -2,7 +2,7 @@
 
 import pytest
 
-from tfdoctor.recording.events.models import LastPrediction, ModelsMade
+from tfdoctor.recording.events.models import LastPrediction, ModelSite, ModelsMade
 from tfdoctor.recording.events.pipelines import Pipeline, Stage
 from tfdoctor.recording.events.process import (
     EagerPoint,
@@ -18,7 +18,7 @@ from tfdoctor.recording.events.process import (
 )
 from tfdoctor.recording.events.threads import Pool
 
-from ...support.synthetic import MIB, judge, memory, retraced
+from ...support.synthetic import MIB, at, judge, memory, retraced
 
 STEPS = Steps(unit="function call", count=1000, points=[StepPoint(step, step / 100) for step in range(10, 1001, 10)])
 
@@ -121,6 +121,13 @@ def test_a_leak_needs_something_that_repeats(times, seconds, status):
 def test_the_result_of_one_prediction_is_no_leak(result, found):
     events = STEPS, LastPrediction(result_bytes=result, ended=10.1)
     assert judge(*events, watcher=memory(lambda time: 10 * time)).alarms == ["host-memory-growth"] * found
+
+
+@pytest.mark.parametrize(("leak", "alarms"), [(0, []), (10, ["host-memory-growth"])])
+def test_the_set_up_of_models_on_different_lines_is_no_leak(leak, alarms):
+    models = [ModelSite(stack=at(line), models=1, time=line) for line in range(10)]
+    answer = judge(STEPS, *models, watcher=memory(lambda time: 15 * int(time - 0.01) + leak * time))
+    assert answer.alarms == alarms
 
 
 @pytest.mark.parametrize(

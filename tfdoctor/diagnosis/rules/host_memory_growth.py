@@ -1,7 +1,8 @@
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...recording.events.functions import RetraceCause, TracedFunction
-from ...recording.events.models import LastPrediction
+from ...recording.events.models import LastPrediction, ModelSite
 from ...recording.events.pipelines import Pipeline
 from ...recording.events.process import LongCall, MemoryUse, Steps
 from ...recording.events.threads import Pool
@@ -27,8 +28,9 @@ write to disk as you go. A memory profiler such as memray can name the line that
 
 The rule follows the low points of the curve, so memory that rises and falls does not count. The rise
 may begin at any step, but must be steady up to the last one, while the program repeats something. So
-start-up, the loading of models, one long call and a cache that fills do not count either. The first pass
-over a pipeline with `cache()` gives only a note.
+start-up, the loading of models, one long call and a cache that fills do not count either. Nor does the
+set-up of one model after another on different lines, as in a notebook. The first pass over a
+pipeline with `cache()` gives only a note.
 
 If kept traces of one function are large enough to explain the growth, the finding names them. If another
 finding is, the figures appear there.
@@ -42,6 +44,8 @@ MIN_SECONDS_WITHOUT_STEPS = 1.5
 MIN_UNEXPLAINED_BYTES, MIN_UNEXPLAINED_SECONDS = 256 * MIB, 5
 # A few traces of one function are for modes or buckets.
 MIN_KEPT_TRACES = 9
+# Each new model is a jump, and it takes this many jumps to look like a steady rise.
+MIN_NEW_MODELS = 3
 _CAUSES = ("graph-growth", "session-leak", "model-churn", "retracing", "xla-recompilation", "dataset-in-loop")
 
 
@@ -51,7 +55,7 @@ def check(recording: Recording) -> Iterator[Finding]:
         use = process.memory_use or MemoryUse(pid=0)
         samples = [(point.time, float(point.resident_bytes)) for point in use.points]
         if trend := _trend(process, samples):
-            if not _is_prediction(process, trend):
+            if not (_is_prediction(process, trend) or _is_set_up(process, samples, trend)):
                 yield _finding(process, use, trend)
         elif doubt := _doubt(process, samples):
             doubts.append(doubt)
@@ -81,6 +85,21 @@ def _is_prediction(process: Process, trend: MemoryTrend) -> bool:
     """One call of `predict` gathers its result step by step."""
     last = process.last(LastPrediction)
     return bool(last and last.ended >= trend.end and last.result_bytes >= MIN_EXPLAINED_SHARE * trend.gained_bytes)
+
+
+def _is_set_up(process: Process, samples: Samples, trend: MemoryTrend) -> bool:
+    """The program goes from one model to the next, on lines that do not repeat, and each is level once it runs."""
+    starts = sorted(site.time for site in process.all(ModelSite) if trend.start < site.time < trend.end)
+    steps = main_steps(process)
+    if len(starts) < MIN_NEW_MODELS or steps is None:
+        return False
+    readings = [(point.time, float(point.resident_bytes)) for point in steps.points if point.resident_bytes] or samples
+    gained = 0.0
+    for start, end in pairwise([trend.start, *starts, trend.end]):
+        stage = [amount for time, amount in readings if start < time <= end]
+        # The second half speaks for the whole, since the first has the set-up.
+        gained += 2 * (stage[-1] - stage[(len(stage) - 1) // 2]) if stage else 0
+    return gained < MIN_GAINED_BYTES
 
 
 def _doubt(process: Process, samples: Samples) -> str | None:
