@@ -12,14 +12,16 @@ from tfdoctor.launch.torn_samples import main_thread_shares
 from tfdoctor.recording.events.base import Frame
 from tfdoctor.recording.events.devices import DevicesCreated, GpuReading, GpuSeries
 from tfdoctor.recording.events.placement import OpsUsed, OpUse
-from tfdoctor.recording.events.process import ProcessStarted
+from tfdoctor.recording.events.process import ProcessStarted, StepPoint, Steps
 from tfdoctor.recording.events.sessions import Graph, SessionGroup, SessionSite
 from tfdoctor.recording.events.stacks import StackNode, StackSampling
 from tfdoctor.recording.events.threads import Pool, PoolUse, ThreadRequest
+from tfdoctor.recording.events.timing import Activity
 from tfdoctor.recording.manifest import save_manifest
 from tfdoctor.recording.model import Manifest, Recording
 from tfdoctor.recording.reader import read_launch
 from tfdoctor.recording.stream_files import StreamFiles
+from tfdoctor.recording.vocabulary import StepUnit, Work
 from tfdoctor.recording.writer import Writer
 from tfdoctor.reporter.as_json import as_data
 from tfdoctor.reporter.formats import render
@@ -36,7 +38,7 @@ EVENTS = [
         site_number=1, graph=1, count=2, runs=10, fed_bytes=10 * MIB, fetched_bytes=400, variable_bytes=38 * MIB
     ),
     DevicesCreated(devices=["CPU:0", "GPU:0"]),
-    OpsUsed(ops=[OpUse("ImageSummary"), OpUse("MatMul"), OpUse("SaveV2"), OpUse("BatchDatasetV2")]),
+    OpsUsed(ops=[OpUse("ImageSummary"), OpUse("MatMul"), OpUse("SaveV2"), OpUse("DummySeedGenerator")]),
     GpuSeries(device="GPU:0"),
     GpuReading(device="GPU:0", moment="before-close", allocator_bytes=40 * MIB),
     GpuReading(device="GPU:0", moment="after-close", allocator_bytes=2 * MIB, process_bytes=769 * MIB),
@@ -128,3 +130,21 @@ def test_the_loop_around_a_line_is_found_by_indentation(tmp_path):
     (tmp_path / "job.py").write_text(SOURCE)
     starts = {line: loop_start(str(tmp_path / "job.py"), line) for line in (3, 7, 8, 11, 12, 13, 99)}
     assert starts == {3: None, 7: 1, 8: 1, 11: 10, 12: 12, 13: None, 99: None}
+
+
+@pytest.mark.parametrize(
+    ("late_seconds", "fits", "text"),
+    [
+        (0.01, 0, "1,000 function calls, one every 10 ms, steady"),
+        (0.03, 1, "1,000 Keras batches, at first one every 10 ms, later every 30 ms"),
+        (0.01, 2, "1,000 Keras batches, in 2 different fits, typically one every 10 ms"),
+    ],
+)
+def test_the_steps_are_calls_rather_than_their_input(late_seconds, fits, text):
+    points = [StepPoint(n, 0.01 * min(n, 600) + late_seconds * max(n - 600, 0)) for n in range(0, 1001, 10)]
+    steps = [
+        Steps(unit=unit, count=n, points=points)
+        for unit, n in ((StepUnit.FUNCTION_CALL, 1000), (StepUnit.ITERATOR_ELEMENT, 1001))
+    ]
+    loops = [Activity(phase="other", work=Work.EPOCH_SET_UP, name="fit", stack=at(line)) for line in range(fits)]
+    assert [row["text"] for row in judge(*steps, *loops).rows("summary", topic="steps")] == [text]

@@ -15,6 +15,8 @@ from .steps import main_steps
 
 # The summary names this many phases. The table has them all.
 MAX_PHASES = 4
+# Fewer, if they would not fit beside the topic's name in 80 columns.
+MAX_COLUMNS = 70
 # A smaller phase or line is not where the time went.
 MIN_SHARE = 0.03
 # Step times that differ by less than this factor are steady, on a machine that also does other things.
@@ -32,7 +34,10 @@ def time_text(process: Process) -> str | None:
         name, part = next(iter(parts_of(process, phase).items()), (phase, 0.0))
         named = f" ({name})" if name != phase and part >= seconds / 2 else ""
         phases += [f"{phase} {spent.share(seconds):.0%}{named}"] * (spent.share(seconds) >= MIN_SHARE)
-    lines = [f"{duration(spent.wall_seconds)}: {', '.join(phases)}"]
+    total = f"{duration(spent.wall_seconds)}: "
+    while len(phases) > 2 and len(total + ", ".join(phases)) > MAX_COLUMNS:
+        phases.pop()
+    lines = [total + ", ".join(phases)]
     hot = hot_lines(process)
     # A line that waits for other threads says nothing, if theirs are known.
     line = next((line for line in hot if not line.waits_for_threads), hot[0] if hot else None)
@@ -47,18 +52,21 @@ def steps_text(process: Process) -> str | None:
     steps = main_steps(process) or max(process.all(Steps), key=lambda steps: steps.count, default=None)
     if steps is None or not steps.count:
         eager = process.last(EagerTime)
-        return f"none; about {count(eager.ops, 'eager op')}" if eager else None
+        return f"none; about {count(int(float(f'{eager.ops:.2g}')), 'eager op')}" if eager else None
     calls = next((one for one in process.all(Steps) if one.unit == StepUnit.FUNCTION_CALL), None)
-    in_keras = any(one.work == Work.EPOCH_SET_UP and one.name == "fit" for one in process.all(Activity))
-    steps = calls if in_keras and calls and calls.count >= steps.count / 2 else steps
-    is_batch = in_keras and steps.unit != StepUnit.ITERATOR_ELEMENT
-    parts = [count(steps.count, "Keras batch", "Keras batches") if is_batch else count(steps.count, steps.unit)]
-    if steady := steps.steady_time():
-        early, late = _step_seconds(steps, 1), _step_seconds(steps, 3)
-        is_steady = not (early and late) or max(early, late) < STEADY_FACTOR * min(early, late)
-        change = f"from {duration(early or 0)} to {duration(late or 0)} each"
-        parts += [f"one every {duration(steady[0])}", "steady"] if is_steady else [change]
-    return ", ".join(parts)
+    steps = calls if calls and calls.count >= steps.count / 2 else steps
+    fits = [one for one in process.all(Activity) if one.work == Work.EPOCH_SET_UP and one.name == "fit"]
+    is_batch = fits and steps.unit != StepUnit.ITERATOR_ELEMENT
+    text = count(steps.count, "Keras batch", "Keras batches") if is_batch else count(steps.count, steps.unit)
+    steady = steps.steady_time()
+    if steady is None:
+        return text
+    early, late = _step_seconds(steps, 1), _step_seconds(steps, 3)
+    if len(fits) > 1:
+        return f"{text}, in {len(fits):,} different fits, typically one every {duration(steady[0])}"
+    if early and late and max(early, late) >= STEADY_FACTOR * min(early, late):
+        return f"{text}, at first one every {duration(early)}, later every {duration(late)}"
+    return f"{text}, one every {duration(steady[0])}, steady"
 
 
 def _step_seconds(steps: Steps, quarter: int) -> float | None:

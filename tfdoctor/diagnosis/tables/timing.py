@@ -100,6 +100,7 @@ CALLBACKS = TableMaker(
     title="Callbacks",
     order=5,
     rows=_callbacks,
+    verbose_rows=5,
     columns={
         "process": "process",
         "callback": "callback",
