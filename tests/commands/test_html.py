@@ -40,7 +40,7 @@ def browse(tmp_path):
 def test_findings_come_first_and_the_run_is_plotted(browse, forks, one_gpu, tmp_path):
     code = "with tf.Session() as sess:\n    for _ in range(40):\n        sess.run(tf.ones([4]) + 1)\n"
     page = browse(forks(env=one_gpu).diagnose(write(tmp_path / "job.py", V1, code)).recording)
-    assert page.index("graph-growth") < page.index("<svg") < page.index("<table")
+    assert page.index("graph-growth") < page.index("<svg") < page.index("<details")
     assert re.findall('aria-label="(.*) over the run"', page) == [
         "Ops in the graph",
         "Step time",

@@ -22,12 +22,12 @@ def test_keras_faults(keras):
     assert answer.finding("model-churn", "saved model")["evidence"]["uses"] == 9
     assert answer.finding("model-churn", "hoarded")["evidence"]["per_model_bytes"] > 20 << 20
     assert answer.finding("predict-in-loop")["location"]["line"] == answer.line("predict")
+    assert answer.finding("input-bound", "fit")["evidence"]["stage"] == "map"
     # Keras 2, and the early Keras 3 beside 2.16, read the iterator inside the graph.
     if tensorflow_version(keras.get("python", NEWEST)) > (2, 16) and "env" not in keras:
-        assert answer.finding("input-bound", "fit")["evidence"]["stage"] == "map"
         assert "model.compile" in answer.finding("xla-recompilation", "xla")["fix"]
     else:
-        assert set(answer.unknown) == {"input-bound", "xla-recompilation"}
+        assert set(answer.unknown) == {"xla-recompilation"}
     assert "retracing" not in answer.alarms and "dataset-in-loop" not in answer.alarms
 
 
