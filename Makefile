@@ -49,6 +49,7 @@ bench: .venvs/dev/.ready $(call ready,$(CI_VERSIONS))
 	$(DEV)/python benchmarks/overhead.py
 	$(DEV)/python benchmarks/overhead.py --gpu --wrappers tfdoctor --workloads session function eager
 	$(DEV)/python benchmarks/accuracy.py $(DEV)/python $(subst :, ,$(call pythons,$(CI_VERSIONS)))
+	$(DEV)/python benchmarks/watcher.py
 	$(DEV)/python benchmarks/startup.py
 	$(DEV)/python benchmarks/long_runs.py
 	$(DEV)/python benchmarks/reading.py

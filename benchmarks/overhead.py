@@ -6,9 +6,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import psutil
 from tabulate import tabulate
 
 ROOT = Path(__file__).parent.parent
@@ -29,8 +29,6 @@ WRAPPERS = {
     "profiler": ["env", "LOOP_TOOL=profiler", PYTHON],
     "tfdbg2": ["env", "LOOP_TOOL=tfdbg2", PYTHON],
 }
-# These watch from a process of their own.
-OUTSIDE = ("tfdoctor", "py-spy")
 
 
 class Loop:
@@ -65,31 +63,31 @@ class Loop:
         return seconds
 
     def outer_cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self._process.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+        """Of the wrapper and of the samplers that it has started, running or ended."""
+        wrapper = psutil.Process(self._process.pid)
+        samplers = [child for child in wrapper.children() if child.name() == "py-spy"]
+        return sum(sum(process.cpu_times()[:4]) for process in (wrapper, *samplers))
 
     def close(self) -> None:
         self._process.communicate()
         self._folder.cleanup()
 
 
-def compare(wrapper: list[str], workload: str, blocks: int) -> tuple[float, float, float, float]:
-    """The bare step's seconds, the median ratio of neighbouring blocks, the ratio of sums, and the outer cores."""
+def compare(wrapper: list[str], workload: str, blocks: int) -> tuple[float, float, float]:
+    """The bare step's seconds, the median ratio of neighbouring blocks, and the ratio of sums."""
     bare, wrapped = Loop([PYTHON], workload), Loop(wrapper, workload)
     try:
         wrapped.warm_up()
         steps = max(1, round(BLOCK_SECONDS / bare.warm_up()))
         times: dict[Loop, list[float]] = {bare: [], wrapped: []}
-        started, spent = time.perf_counter(), wrapped.outer_cpu_seconds()
         for index in range(blocks):
             for loop in (bare, wrapped) if index % 2 else (wrapped, bare):
                 times[loop].append(loop.block(steps))
-        cores = (wrapped.outer_cpu_seconds() - spent) / (time.perf_counter() - started)
     finally:
         bare.close()
         wrapped.close()
     ratio = statistics.median(slow / fast for slow, fast in zip(times[wrapped], times[bare], strict=True))
-    return statistics.median(times[bare]) / steps, ratio, sum(times[wrapped]) / sum(times[bare]), cores
+    return statistics.median(times[bare]) / steps, ratio, sum(times[wrapped]) / sum(times[bare])
 
 
 def row(workload: str, name: str, pairs: int, blocks: int) -> list[str]:
@@ -97,15 +95,8 @@ def row(workload: str, name: str, pairs: int, blocks: int) -> list[str]:
         results = [compare(WRAPPERS[name], workload, blocks) for _ in range(pairs)]
     except (StopIteration, BrokenPipeError):
         return [workload, name, "the loop fails under it"]
-    step, ratio, sums, cores = map(statistics.median, zip(*results, strict=True))
-    return [
-        workload,
-        name,
-        f"{step * 1e6:,.0f} us",
-        f"{ratio:.3f}",
-        f"{sums:.3f}",
-        f"{cores:.1%}" if name in OUTSIDE else "",
-    ]
+    step, ratio, sums = map(statistics.median, zip(*results, strict=True))
+    return [workload, name, f"{step * 1e6:,.0f} us", f"{ratio:.3f}", f"{sums:.3f}"]
 
 
 def main() -> None:
@@ -128,7 +119,7 @@ def main() -> None:
             for name in options.wrappers
             if workload in WORKLOADS or name in ("control", "tfdoctor")
         ]
-    headings = ["loop", "wrapper", "bare step", "median ratio", "ratio of sums", "watcher's CPU"]
+    headings = ["loop", "wrapper", "bare step", "median ratio", "ratio of sums"]
     print(tabulate(rows, headings, disable_numparse=True))
 
 
