@@ -14,6 +14,7 @@ from .gpu_memory import peak_held, peak_in_use
 from .placed_ops import placed_ops
 
 _ROUTINE = ("input pipeline", "saver", "text", "logging", "variable housekeeping")
+_PIPELINE_STATE = ("SeedGenerator", "MemoryCache")
 _AROUND_RELEASE = {
     "close()": (Moment.BEFORE_CLOSE, Moment.AFTER_CLOSE),
     "clear_session()": (Moment.BEFORE_CLEAR_SESSION, Moment.AFTER_CLEAR_SESSION),
@@ -90,7 +91,8 @@ def _cpu_only(process: Process) -> list[str]:
         return []
     registry = Registry(process.stream)
     confined = [op for op in used if registry.has_gpu_kernel(op.op_type) is False]
-    return sorted({op.op_type for op in confined if host_work(op.op_type, {}) not in _ROUTINE})
+    names = {op.op_type for op in confined if not op.op_type.endswith(_PIPELINE_STATE)}
+    return sorted(name for name in names if host_work(name, {}) not in _ROUTINE)
 
 
 def _gpu_memory(process: Process) -> str | None:

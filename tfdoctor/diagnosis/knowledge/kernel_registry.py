@@ -16,8 +16,7 @@ _LABEL = "_kernel"
 # The attribute that gives an op's data its dtype, as opposed to its indices or shapes.
 _DATA_ATTRIBUTES = ("dtype", "T", "Tparams", "SrcT", "Ta", "element_dtype", "Tinput")
 _HOST_WORK = {
-    "input pipeline": r"Dataset|Iterator|Optional|Queue|Reader|Decode|Encode(Jpeg|Png|Base64)|Parse|ReadFile|Staging"
-    r"|SeedGenerator|MemoryCache",
+    "input pipeline": r"Dataset|Iterator|Optional|Queue|Reader|Decode|Encode(Jpeg|Png|Base64)|Parse|ReadFile|Staging",
     "saver": r"^(Save|Restore|MergeV2Checkpoints|ShardedFile)",
     "summary": r"Summary|^(WriteFile|Timestamp)$",
     "logging": r"^(Print|Assert|StringFormat)",

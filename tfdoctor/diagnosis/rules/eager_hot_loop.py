@@ -110,7 +110,7 @@ def _finding(
     if obstacles:
         places = listing([place(line) for line in obstacles])
         outside = "use TensorFlow's ops there" if kind != EagerKind.PLAIN else "return the tensor and read it outside"
-        cure += f"; a trace cannot give the NumPy array that {places} asks for, so {outside}"
+        cure += f"; a trace cannot give the NumPy array wanted at {places}, so {outside}"
     seconds = part.dispatch_seconds
     return Finding(
         "warning",
