@@ -35,7 +35,6 @@ class Loop:
     """A live process, pinned to one core, that runs a block of steps when asked."""
 
     def __init__(self, wrapper: list[str], workload: str) -> None:
-        core = max(os.sched_getaffinity(0))
         self._folder = tempfile.TemporaryDirectory()
         self._process = subprocess.Popen(
             [*wrapper, LOOPS, workload],
@@ -46,7 +45,6 @@ class Loop:
             bufsize=1,
             cwd=self._folder.name,
             env={**os.environ, "PYTHONHASHSEED": "0"},
-            preexec_fn=lambda: os.sched_setaffinity(0, {core}),
         )
 
     def block(self, steps: int) -> float:

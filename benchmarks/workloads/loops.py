@@ -5,8 +5,11 @@ import os
 import sys
 import time
 
-import numpy as np
-import tensorflow as tf
+# Before any thread starts. The loop pins itself, so that a watching process stays free to use another core.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+import numpy as np  # noqa: E402
+import tensorflow as tf  # noqa: E402
 
 
 def session():
