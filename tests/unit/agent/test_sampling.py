@@ -59,6 +59,7 @@ class Ops:
 
     def __init__(self):
         self.timed = 0
+        self.clock = SimpleNamespace(account=SimpleNamespace(times_ops=True))
         self.sampling = EagerSampling(ImportWatcher(), self)
         self.estimates, self.samples = Counter(), Counter()
         self.execute = self.sampling.wrap(max, self._sample, 1)

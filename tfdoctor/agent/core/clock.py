@@ -11,6 +11,7 @@ from __future__ import annotations
 from _thread import get_ident
 from enum import IntEnum, auto
 from functools import partial
+from operator import itemgetter
 from time import perf_counter, time
 from typing import Any, Callable, Hashable, NamedTuple
 
@@ -19,8 +20,8 @@ from ...recording.vocabulary import Area, Phase, Work
 from ..internals import Point
 from .agent import Agent
 from .callsites import Frames
-from .disguise import bracketed
 from .observer import Observer
+from .timed_calls import timed
 
 # The totals are written this often, which is all that a killed program can lose.
 WRITE_SECONDS = 0.1
@@ -29,8 +30,8 @@ HANDOVER_SECONDS = 0.25
 # This only bounds the recording. A program has some tens of callbacks and lines that save.
 MAX_ACTIVITIES = 200
 _PHASES = list(Phase)
-_WARM_UP = (Phase.IMPORT, Phase.TRACING, Phase.COMPILING)
-_STEPPING = (Phase.INPUT, Phase.STEPS, Phase.EAGER)
+_WARM_UP = itemgetter(*map(_PHASES.index, (Phase.IMPORT, Phase.TRACING, Phase.COMPILING)))
+_STEPPING = itemgetter(*map(_PHASES.index, (Phase.INPUT, Phase.STEPS, Phase.EAGER)))
 _ACTIVITY_COUNTERS = ("calls", "seconds", "last_time", "loop_seconds", "step_seconds")
 
 
@@ -59,6 +60,7 @@ class Account:
         "rank",
         "runs_eagerly",
         "seconds",
+        "times_ops",
     )
 
     def __init__(self, phase: Phase, rank: Rank, is_step: bool = False, runs_eagerly: bool = False) -> None:
@@ -68,6 +70,8 @@ class Account:
         self.is_step = is_step
         # Eager ops in it are the program's own.
         self.runs_eagerly = runs_eagerly
+        # Single ops in a step or its input say nothing, and are the most frequent.
+        self.times_ops = phase not in (Phase.STEPS, Phase.INPUT)
         self.name = ""
         self.seconds = 0.0
         self.calls = 0
@@ -106,7 +110,7 @@ class Clock(Observer):
         self.due = 0.0
         self._started = time()
         self._activities: dict[Hashable, _Activity] = {}
-        self._live = unrecorded(("current",))
+        self.live = unrecorded(("current",))
         self._series: Series | None = None
 
     def start(self) -> None:
@@ -127,7 +131,7 @@ class Clock(Observer):
         self.write()
 
     def finish(self) -> None:
-        self.due, self._live = float("inf"), unrecorded(("current",))
+        self.due, self.live = float("inf"), unrecorded(("current",))
         self.agent.imports.on_time = None
 
     def shared(self, phase: Phase, rank: Rank, is_step: bool = False, runs_eagerly: bool = False) -> Account:
@@ -152,10 +156,7 @@ class Clock(Observer):
 
     def time_calls(self, point: Point, account: Account) -> None:
         """Book each call of a hook point to `account`."""
-        self.agent.hooks.replace(self.area, point, partial(self.timed, account))
-
-    def timed(self, account: Account, function: Any) -> Any:
-        return bracketed(self.enter, account, self.leave, function)
+        self.agent.hooks.replace(self.area, point, partial(timed, self, account))
 
     def time_calls_by(self, point: Point, choose: Callable[..., Account | None]) -> None:
         """The same, with an account that `choose` gives for the call's arguments. This is slower."""
@@ -177,7 +178,7 @@ class Clock(Observer):
         outer.seconds += now - self.since
         self.since = now
         self.account = account
-        self._live.current = account.index
+        self.live.current = account.index
         return outer
 
     def leave(self, outer: Account) -> None:
@@ -187,7 +188,7 @@ class Clock(Observer):
             account.calls += 1
             self.since = now
             account = self.account = outer.after_step if account.is_step else outer
-            self._live.current = account.index
+            self.live.current = account.index
             if now >= self.due:
                 self.attempt(self.write)
 
@@ -208,7 +209,7 @@ class Clock(Observer):
     def switch(self, account: Account) -> None:
         now = perf_counter()
         self.account.seconds += now - self.since
-        self.since, self.account, self._live.current = now, account, account.index
+        self.since, self.account, self.live.current = now, account, account.index
 
     def move(self, seconds: float, target: Account, source: Account | None = None) -> None:
         """Rebook time that has passed in `source`, by default the current account, as far as it has that much."""
@@ -228,12 +229,12 @@ class Clock(Observer):
         self.due = perf_counter() + WRITE_SECONDS
         if self._series is None:
             columns = ("time", *(phase.value for phase in _PHASES))
-            self._live, self._series = self.writer.series(
+            self.live, self._series = self.writer.series(
                 "phases", ("current",), columns, 128, WRITE_SECONDS / 2, started=self._started
             )
-            self._live.current = self.account.index
+            self.live.current = self.account.index
         seconds, now = self._by_phase(), time()
-        self._series.add(now, *seconds.values())
+        self._series.add(now, *seconds)
         latest = _totals(seconds)
         for account, counters, first in list(self._activities.values()):
             if account.seconds != counters.seconds:
@@ -241,11 +242,11 @@ class Clock(Observer):
                 counters.loop_seconds = latest.busy_seconds - first.busy_seconds
                 counters.step_seconds = latest.step_seconds - first.step_seconds
 
-    def _by_phase(self) -> dict[Phase, float]:
-        seconds = dict.fromkeys(_PHASES, 0.0)
-        for account in (*self._shared, *(activity.account for activity in list(self._activities.values()))):
-            seconds[account.phase] += account.seconds
-        seconds[self.account.phase] += perf_counter() - self.since
+    def _by_phase(self) -> list[float]:
+        seconds = [0.0] * len(_PHASES)
+        for account in self._shared + [activity.account for activity in list(self._activities.values())]:
+            seconds[account.index] += account.seconds
+        seconds[self.account.index] += perf_counter() - self.since
         return seconds
 
     def _imported(self, seconds: float) -> None:
@@ -256,6 +257,5 @@ class Clock(Observer):
                 self.write()
 
 
-def _totals(seconds: dict[Phase, float]) -> _Totals:
-    warm_up = sum(seconds[phase] for phase in _WARM_UP)
-    return _Totals(sum(seconds.values()) - warm_up, sum(seconds[phase] for phase in _STEPPING))
+def _totals(seconds: list[float]) -> _Totals:
+    return _Totals(sum(seconds) - sum(_WARM_UP(seconds)), sum(_STEPPING(seconds)))

@@ -13,34 +13,24 @@ from .. import internals
 from .imports import drop_own_frame
 
 _HAS_ARGS, _HAS_KWARGS = 0x04, 0x08
+_PREFIX = "_tfdoctor_"
 # `inspect.getfullargspec` and others read a function's own code, so only real parameters will do.
+# In these templates, $ stands for a prefix that keeps a name apart from those parameters.
 _FRONT = """\
 def {name}({parameters}):
     try:
-        return _tfdoctor_hook({arguments})
+        return $hook({arguments})
     except BaseException:
-        _tfdoctor_drop(_tfdoctor_error()[1])
+        $drop($error()[1])
         raise
 """
 _DIVERSION = """\
 def {name}({parameters}):
     try:
-        return (_tfdoctor_original if _tfdoctor_skips({first}) else _tfdoctor_hook)({arguments})
+        return ($original if $skips({first}) else $hook)({arguments})
     except BaseException:
-        _tfdoctor_drop(_tfdoctor_error()[1])
+        $drop($error()[1])
         raise
-"""
-_BRACKET = """\
-def {name}({parameters}):
-    _tfdoctor_token = _tfdoctor_enter(_tfdoctor_subject)
-    try:
-        return _tfdoctor_hook({arguments})
-    except BaseException:
-        _tfdoctor_drop(_tfdoctor_error()[1])
-        raise
-    finally:
-        if _tfdoctor_token is not None:
-            _tfdoctor_leave(_tfdoctor_token)
 """
 
 
@@ -52,22 +42,21 @@ def disguised(hook: Any, original: Any) -> Callable[..., Any]:
     if hasattr(hook.__code__, "replace"):
         hook.__code__ = hook.__code__.replace(co_filename=_hook_file())
     if isinstance(original, FunctionType) and _parameters(original.__code__)[0] != _parameters(hook.__code__)[0]:
-        hook = _with_parameters_of(original, _FRONT, hook)
+        hook = _with_parameters_of(original, _FRONT, {"hook": hook})
     return functools.wraps(original)(hook)
 
 
-def bracketed(
-    enter: Callable[[Any], Any], subject: object, leave: Callable[[Any], None], original: Any
-) -> Callable[..., Any]:
-    """The cheapest hook: `leave` gets what `enter(subject)` returned, unless that was None. Neither may raise."""
-    names = {"_tfdoctor_enter": enter, "_tfdoctor_subject": subject, "_tfdoctor_leave": leave}
-    return functools.wraps(original)(_with_parameters_of(original, _BRACKET, original, **names))
+def from_template(template: str, original: Any, **names: Any) -> Callable[..., Any]:
+    """A hook whose whole work is in one frame, for the hottest paths: each further call costs 1% of an empty step.
+
+    The template is like those above. It sees `$original`, and each of `names` with a $.
+    """
+    return functools.wraps(original)(_with_parameters_of(original, template, {**names, "original": original}))
 
 
 def diverted(skips: Callable[[Any], bool], original: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
     """Goes straight to the original if `skips(first argument)`, which must not raise, and else to the hook."""
-    names = {"_tfdoctor_skips": skips, "_tfdoctor_original": original}
-    return functools.wraps(original)(_with_parameters_of(original, _DIVERSION, hook, **names))
+    return from_template(_DIVERSION, original, skips=skips, hook=hook)
 
 
 def _hook_file() -> str:
@@ -79,17 +68,17 @@ def _any_call(first: Any, *args: Any, **kwargs: Any) -> None:
     """Lends its parameters to the hook on a method that is not written in Python."""
 
 
-def _with_parameters_of(original: Any, template: str, hook: Any, **names: Any) -> Any:
+def _with_parameters_of(original: Any, template: str, names: dict[str, Any]) -> Any:
     original = original if isinstance(original, FunctionType) else _any_call
     parameters, arguments = _parameters(original.__code__)
     name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
-    source = template.format(
+    source = template.replace("$", _PREFIX).format(
         name=name,
         parameters=", ".join(parameters),
         arguments=", ".join(arguments),
         first=arguments[0] if arguments else "",
     )
-    names.update(_tfdoctor_hook=hook, _tfdoctor_drop=drop_hook_frames, _tfdoctor_error=sys.exc_info)
+    names = {_PREFIX + key: value for key, value in {**names, "drop": drop_hook_frames, "error": sys.exc_info}.items()}
     exec(compile(source, _hook_file(), "exec"), names)
     front = names.pop(name)
     front.__defaults__, front.__kwdefaults__ = original.__defaults__, original.__kwdefaults__

@@ -33,7 +33,7 @@ class EagerTime(Observer):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._clock = agent.get(Clock)
+        self.clock = agent.get(Clock)
         self.last_end = 0.0
         self._ops = 0
         self._arithmetic = 0.0
@@ -44,7 +44,7 @@ class EagerTime(Observer):
 
     def add(self, started: float, arguments: tuple[Any, ...], weight: int) -> None:
         """An op that began at `started` has just ended. It stands for `weight` ops."""
-        clock = self._clock
+        clock = self.clock
         if get_ident() != clock.thread and not clock.take_over():
             return
         now, account = perf_counter(), clock.account
@@ -70,7 +70,7 @@ class EagerTime(Observer):
     def flush(self) -> None:
         if not self._ops:
             return
-        clock, self._due = self._clock, perf_counter() + WRITE_SECONDS
+        clock, self._due = self.clock, perf_counter() + WRITE_SECONDS
         clock.move(self._unbooked, clock.eager, clock.idle)
         self._unbooked = 0.0
         clock.write()

@@ -9,7 +9,7 @@ from ...recording.counters import Counters, unrecorded
 from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
-from ..core.disguise import diverted
+from ..core.disguise import from_template
 from ..core.observer import Observer, Signal
 from ..core.sampling import STEADY_AFTER, SampledLoop, Sampling
 from ..core.steps import StepCounters
@@ -22,6 +22,20 @@ from .xla import Shapes, XlaCompilations
 FIRST_CALL = Signal(Area.FUNCTIONS)
 # A call has been timed. Listeners get the `TimedCall` and its seconds.
 CALL_TIMED = Signal(Area.FUNCTIONS)
+
+# A call that is only counted goes straight to the original.
+_SKIPPING = """\
+def {name}({parameters}):
+    $loop = $calls.loops.by_id.get(id({first}))
+    try:
+        if $loop is None or $loop.skip <= 0:
+            return $observed({arguments})
+        $loop.skip -= 1
+        return $original({arguments})
+    except BaseException:
+        $drop($error()[1])
+        raise
+"""
 
 
 class CallLoop(SampledLoop):
@@ -73,24 +87,17 @@ class Calls(Observer):
         self._xla = agent.get(XlaCompilations)
         self._sampling = agent.get(Sampling)
         self._steps = agent.get(StepCounters)
-        self._loops: WeakState[CallLoop] = WeakState()
+        self.loops: WeakState[CallLoop] = WeakState()
 
     def start(self) -> None:
         self.agent.hooks.replace(self.area, internals.FUNCTION_CALL, self._watch_calls)
 
     def _watch_calls(self, original: Callable[..., Any]) -> Callable[..., Any]:
         observed = self.agent.hooks.wrap(self.area, original, self._calling, self._called, self._failed)
-        return diverted(self._skips, original, observed)
-
-    def _skips(self, function: object) -> bool:
-        loop = self._loops.by_id.get(id(function))
-        if loop is None or loop.skip <= 0:
-            return False
-        loop.skip -= 1
-        return True
+        return from_template(_SKIPPING, original, calls=self, observed=observed)
 
     def _calling(self, function: Any, inputs: Any = (), *_: Any, **__: Any) -> TimedCall | None:
-        loop, metadata = self._loops.by_id.get(id(function)), None
+        loop, metadata = self.loops.by_id.get(id(function)), None
         # Inside another function's trace, a call only adds an op.
         if not internals.executing_eagerly():
             return None
@@ -107,7 +114,7 @@ class Calls(Observer):
         self.agent.announce_use("calls a tf.function")
         record = self._functions.record_of(function)
         shapes = self._xla.attempt(self._xla.follow, function, record)
-        return self._loops.put(function, CallLoop(record, shapes, self._steps))
+        return self.loops.put(function, CallLoop(record, shapes, self._steps))
 
     def _called(self, call: TimedCall, results: Any) -> None:
         loop = call.loop

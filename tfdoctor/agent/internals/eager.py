@@ -32,9 +32,8 @@ def places_softly(scope: Any) -> bool:
     )
 
 
-def scope_device(scope: Any) -> object:
-    """What was given to `tf.device`: a name, or None."""
-    return scope._device_name
+# The attribute of a device scope that has what was given to `tf.device`: a name, or None.
+SCOPE_DEVICE = "_device_name"
 
 
 def eager_tensor_type() -> Any:

@@ -57,7 +57,7 @@ class EagerSampling:
 
         `position` is that of the op type among the arguments, or None if it depends on TensorFlow's version.
         """
-        skip, timer = self._skip, self._timer
+        skip, timer, clock = self._skip, self._timer, self._timer.clock
         # Until the version is known, argument 0 is no known type, so every call is sampled.
         index = position or 0
 
@@ -69,6 +69,9 @@ class EagerSampling:
             try:
                 op_type = args[index]
                 remaining = skip.get(op_type)
+                if remaining and not clock.account.times_ops:
+                    skip[op_type] = remaining - 1
+                    return original(*args)
                 started = perf_counter()
                 if remaining:
                     skip[op_type] = remaining - 1

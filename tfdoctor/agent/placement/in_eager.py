@@ -11,6 +11,7 @@ from ...recording.device_names import is_host, local_request, satisfies, short_d
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
+from ..core.disguise import diverted
 from ..core.eager_time import EagerTime
 from ..core.observer import Observer, Signal
 from ..core.steps import STEP_MEASURED, StepCounters
@@ -56,7 +57,7 @@ class EagerOps(Observer):
         hooks = self.agent.hooks
         hooks.replace(self.area, internals.EAGER_OP, lambda original: self._sampled(original, None))
         hooks.replace(self.area, internals.EAGER_OP_FALLBACK, lambda original: self._sampled(original, 2))
-        self.hook(internals.DEVICE_SCOPE, self._entering_scope, self._entered_scope)
+        hooks.replace(self.area, internals.DEVICE_SCOPE, self._watch_scopes)
 
     def forked(self) -> None:
         self._sampling.reset()
@@ -149,10 +150,17 @@ class EagerOps(Observer):
                 self._following = FOLLOWED_OPS
                 self._sampling.sample_next_ops()
 
+    def _watch_scopes(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        # Keras enters several at each batch.
+        observed = self.agent.hooks.wrap(self.area, original, self._entering_scope, self._entered_scope)
+        return diverted(self._is_known_scope, original, observed)
+
+    def _is_known_scope(self, scope: Any) -> bool:
+        name = getattr(scope, internals.SCOPE_DEVICE, "")
+        return not isinstance(name, str) or name in self._scopes
+
     def _entering_scope(self, scope: Any) -> tuple[Any, str] | None:
-        name = internals.scope_device(scope)
-        if not isinstance(name, str) or name in self._scopes:
-            return None
+        name = getattr(scope, internals.SCOPE_DEVICE)
         if len(self._scopes) >= MAX_SCOPES:
             self._placements.skip(f"only the first {MAX_SCOPES} names given to tf.device were checked", [name])
             return None

@@ -6,6 +6,7 @@ Keras calls them in a loop over a list. That list is replaced by one that switch
 from __future__ import annotations
 
 import sys
+from itertools import chain, repeat
 from typing import Any, Iterable, Iterator
 
 from ...recording.vocabulary import Area, Phase, Work
@@ -30,25 +31,26 @@ class TimedCallbacks(list):  # type: ignore[type-arg]
     def __init__(self, callbacks: Iterable[Any], times: CallbackTimes) -> None:
         super().__init__(callbacks)
         self._times = times
-        # By the name of the method of Keras's that reads the list, and the callback's id.
-        self._accounts: dict[tuple[str, int], Account | None] = {}
+        # By the name of the method of Keras's that reads the list: the callbacks' ids, and their accounts.
+        self._accounts: dict[str, tuple[list[int], list[Account | None]]] = {}
 
     def __iter__(self) -> Iterator[Any]:
-        return self._timed(sys._getframe(1).f_code.co_name)
+        times, caller, callbacks = self._times, sys._getframe(1).f_code.co_name, self[:]
+        if "epoch" in caller:
+            times.attempt(times.at_epoch_edge, caller)
+        ids, accounts = self._accounts.get(caller, ([], []))
+        if ids != [*map(id, callbacks)]:
+            accounts = [times.attempt(times.account_of, callback, caller) for callback in callbacks]
+            self._accounts[caller] = [*map(id, callbacks)], accounts
+        return self._timed(accounts) if any(accounts) else list.__iter__(self)
 
     def __reduce_ex__(self, _: Any) -> Any:
         return list, (self[:],)
 
-    def _timed(self, caller: str) -> Iterator[Any]:
-        times, accounts = self._times, self._accounts
-        clock = times.clock
-        if "epoch" in caller:
-            times.attempt(times.at_epoch_edge, caller)
-        for callback in list.__iter__(self):
-            key = (caller, id(callback))
-            if key not in accounts:
-                accounts[key] = times.attempt(times.account_of, callback, caller)
-            account = accounts[key]
+    def _timed(self, accounts: list[Account | None]) -> Iterator[Any]:
+        clock = self._times.clock
+        # A callback may add another while the list is read.
+        for callback, account in zip(list.__iter__(self), chain(accounts, repeat(None))):
             outer = account and clock.enter(account)
             try:
                 yield callback

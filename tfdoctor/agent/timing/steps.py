@@ -10,6 +10,7 @@ from ..core.agent import Agent
 from ..core.callsites import Frames
 from ..core.clock import Account, Clock, Rank
 from ..core.observer import Observer
+from ..core.timed_calls import timed
 from ..core.weak_state import WeakState
 from ..functions.calls import CALL_TIMED, TimedCall
 from ..sessions.runs import RUN_TIMED, Run
@@ -55,7 +56,7 @@ class StepTimes(Observer):
         self.subscribe(RUN_TIMED, self._ran)
 
     def _made_callable(self, _: bool, original: Any) -> Any:
-        return self._clock.timed(self._clock.steps, original)
+        return timed(self._clock, self._clock.steps, original)
 
     def _switching(self, run_eagerly: object = False) -> None:
         self.eager_switch = self.sites.here() if run_eagerly else None

@@ -1,0 +1,45 @@
+"""The hook that books a call to an account. It is `Clock.enter` and `Clock.leave`, written out to save two calls."""
+
+from __future__ import annotations
+
+from _thread import get_ident
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, Callable
+
+from .disguise import from_template
+
+if TYPE_CHECKING:
+    from .clock import Account, Clock
+
+_TEMPLATE = """\
+def {name}({parameters}):
+    $outer = $clock.account
+    if $account.rank > $outer.rank and $thread() == $clock.thread:
+        $now = $time()
+        $outer.seconds += $now - $clock.since
+        $clock.since = $now
+        $clock.account = $account
+        $clock.live.current = $account.index
+    else:
+        $outer = $clock.enter($account)
+    try:
+        return $original({arguments})
+    except BaseException:
+        $drop($error()[1])
+        raise
+    finally:
+        if $outer is not None and $thread() == $clock.thread:
+            $now = $time()
+            $left = $clock.account
+            $left.seconds += $now - $clock.since
+            $left.calls += 1
+            $clock.since = $now
+            $outer = $clock.account = $outer.after_step if $left.is_step else $outer
+            $clock.live.current = $outer.index
+            if $now >= $clock.due:
+                $clock.attempt($clock.write)
+"""
+
+
+def timed(clock: Clock, account: Account, original: Any) -> Callable[..., Any]:
+    return from_template(_TEMPLATE, original, clock=clock, account=account, thread=get_ident, time=perf_counter)
