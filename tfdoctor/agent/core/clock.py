@@ -110,7 +110,8 @@ class Clock(Observer):
         self.due = 0.0
         self._started = time()
         self._activities: dict[Hashable, _Activity] = {}
-        self.live = unrecorded(("current",))
+        # The one recorded cell, for the current phase. A view is the fastest way to set it.
+        self.current = _view(unrecorded(("current",)))
         self._series: Series | None = None
 
     def start(self) -> None:
@@ -131,7 +132,7 @@ class Clock(Observer):
         self.write()
 
     def finish(self) -> None:
-        self.due, self.live = float("inf"), unrecorded(("current",))
+        self.due, self.current = float("inf"), _view(unrecorded(("current",)))
         self.agent.imports.on_time = None
 
     def shared(self, phase: Phase, rank: Rank, is_step: bool = False, runs_eagerly: bool = False) -> Account:
@@ -155,7 +156,7 @@ class Clock(Observer):
         return self._activities[key].account
 
     def time_calls(self, point: Point, account: Account) -> None:
-        """Book each call of a hook point to `account`."""
+        """Book each call of a hook point to a shared account."""
         self.agent.hooks.replace(self.area, point, partial(timed, self, account))
 
     def time_calls_by(self, point: Point, choose: Callable[..., Account | None]) -> None:
@@ -178,7 +179,7 @@ class Clock(Observer):
         outer.seconds += now - self.since
         self.since = now
         self.account = account
-        self.live.current = account.index
+        self.current[0] = account.index
         return outer
 
     def leave(self, outer: Account) -> None:
@@ -188,7 +189,7 @@ class Clock(Observer):
             account.calls += 1
             self.since = now
             account = self.account = outer.after_step if account.is_step else outer
-            self.live.current = account.index
+            self.current[0] = account.index
             if now >= self.due:
                 self.attempt(self.write)
 
@@ -209,7 +210,7 @@ class Clock(Observer):
     def switch(self, account: Account) -> None:
         now = perf_counter()
         self.account.seconds += now - self.since
-        self.since, self.account, self.live.current = now, account, account.index
+        self.since, self.account, self.current[0] = now, account, account.index
 
     def move(self, seconds: float, target: Account, source: Account | None = None) -> None:
         """Rebook time that has passed in `source`, by default the current account, as far as it has that much."""
@@ -229,10 +230,11 @@ class Clock(Observer):
         self.due = perf_counter() + WRITE_SECONDS
         if self._series is None:
             columns = ("time", *(phase.value for phase in _PHASES))
-            self.live, self._series = self.writer.series(
+            live, self._series = self.writer.series(
                 "phases", ("current",), columns, 128, WRITE_SECONDS / 2, started=self._started
             )
-            self.live.current = self.account.index
+            self.current = _view(live)
+            self.current[0] = self.account.index
         seconds, now = self._by_phase(), time()
         self._series.add(now, *seconds)
         latest = _totals(seconds)
@@ -255,6 +257,10 @@ class Clock(Observer):
             # A forked child that never uses TensorFlow leaves no stream.
             if perf_counter() >= self.due and self.agent.files.opened:
                 self.write()
+
+
+def _view(counters: Counters) -> Any:
+    return memoryview(counters).cast("B").cast("d")
 
 
 def _totals(seconds: list[float]) -> _Totals:

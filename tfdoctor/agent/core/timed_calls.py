@@ -19,7 +19,7 @@ def {name}({parameters}):
         $outer.seconds += $now - $clock.since
         $clock.since = $now
         $clock.account = $account
-        $clock.live.current = $account.index
+        $clock.current[0] = $index
     else:
         $outer = $clock.enter($account)
     try:
@@ -30,16 +30,17 @@ def {name}({parameters}):
     finally:
         if $outer is not None and $thread() == $clock.thread:
             $now = $time()
-            $left = $clock.account
-            $left.seconds += $now - $clock.since
-            $left.calls += 1
+            $account.seconds += $now - $clock.since
             $clock.since = $now
-            $outer = $clock.account = $outer.after_step if $left.is_step else $outer
-            $clock.live.current = $outer.index
+            $outer = $clock.account = NEXT
+            $clock.current[0] = $outer.index
             if $now >= $clock.due:
                 $clock.attempt($clock.write)
 """
 
 
 def timed(clock: Clock, account: Account, original: Any) -> Callable[..., Any]:
-    return from_template(_TEMPLATE, original, clock=clock, account=account, thread=get_ident, time=perf_counter)
+    """It does not count the calls, so it serves only accounts that have no name."""
+    template = _TEMPLATE.replace("NEXT", "$outer.after_step" if account.is_step else "$outer")
+    names = {"clock": clock, "account": account, "index": float(account.index)}
+    return from_template(template, original, thread=get_ident, time=perf_counter, **names)
