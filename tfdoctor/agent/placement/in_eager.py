@@ -11,7 +11,7 @@ from ...recording.device_names import is_host, local_request, satisfies, short_d
 from ...recording.vocabulary import Area
 from .. import internals
 from ..core.agent import Agent
-from ..core.disguise import diverted
+from ..core.disguise import from_template
 from ..core.eager_time import EagerTime
 from ..core.observer import Observer, Signal
 from ..core.steps import STEP_MEASURED, StepCounters
@@ -35,6 +35,19 @@ MAX_FOLLOWED_RUNS = 1_000
 # Distinct names given to tf.device. Only a large cluster has more.
 MAX_SCOPES = 200
 
+# Keras enters several scopes at each batch, so one that has been seen goes straight to the original.
+_KNOWN_SCOPE = """\
+def {name}({parameters}):
+    $device = getattr({first}, $attribute, "")
+    try:
+        if $device is None or ($device.__class__ is str and $device in $ops.scopes):
+            return $original({arguments})
+        return $observed({arguments})
+    except BaseException:
+        $drop($error()[1])
+        raise
+"""
+
 
 class EagerOps(Observer):
     area = Area.PLACEMENT
@@ -49,7 +62,7 @@ class EagerOps(Observer):
         self._placements = agent.get(Placements)
         self._sampling = EagerSampling(agent.imports, agent.get(EagerTime))
         self._records: dict[object, Counters] = {}
-        self._scopes: set[object] = set()
+        self.scopes: set[object] = set()
         self._on_host: dict[int, tuple[Counters, int]] = {}
         self._following = 0
 
@@ -151,24 +164,21 @@ class EagerOps(Observer):
                 self._sampling.sample_next_ops()
 
     def _watch_scopes(self, original: Callable[..., Any]) -> Callable[..., Any]:
-        # Keras enters several at each batch.
         observed = self.agent.hooks.wrap(self.area, original, self._entering_scope, self._entered_scope)
-        return diverted(self._is_known_scope, original, observed)
-
-    def _is_known_scope(self, scope: Any) -> bool:
-        name = getattr(scope, internals.SCOPE_DEVICE, "")
-        return not isinstance(name, str) or name in self._scopes
+        return from_template(_KNOWN_SCOPE, original, ops=self, attribute=internals.SCOPE_DEVICE, observed=observed)
 
     def _entering_scope(self, scope: Any) -> tuple[Any, str] | None:
         name = getattr(scope, internals.SCOPE_DEVICE)
-        if len(self._scopes) >= MAX_SCOPES:
+        if not isinstance(name, str):
+            return None
+        if len(self.scopes) >= MAX_SCOPES:
             self._placements.skip(f"only the first {MAX_SCOPES} names given to tf.device were checked", [name])
             return None
         return scope, name
 
     def _entered_scope(self, token: tuple[Any, str], _: None) -> None:
         scope, name = token
-        self._scopes.add(name)
+        self.scopes.add(name)
         self._sampling.sample_next_ops()
         requested, devices = local_request(name), self._devices.eager_devices
         # XLA's and a strategy's composite devices are in no list.

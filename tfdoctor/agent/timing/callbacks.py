@@ -31,17 +31,17 @@ class TimedCallbacks(list):  # type: ignore[type-arg]
     def __init__(self, callbacks: Iterable[Any], times: CallbackTimes) -> None:
         super().__init__(callbacks)
         self._times = times
-        # By the name of the method of Keras's that reads the list: the callbacks' ids, and their accounts.
-        self._accounts: dict[str, tuple[list[int], list[Account | None]]] = {}
+        # The callbacks' accounts, by the name of the method of Keras's that reads the list.
+        self._accounts: dict[str, list[Account | None]] = {}
 
     def __iter__(self) -> Iterator[Any]:
-        times, caller, callbacks = self._times, sys._getframe(1).f_code.co_name, self[:]
+        caller = sys._getframe(1).f_code.co_name
         if "epoch" in caller:
-            times.attempt(times.at_epoch_edge, caller)
-        ids, accounts = self._accounts.get(caller, ([], []))
-        if ids != [*map(id, callbacks)]:
-            accounts = [times.attempt(times.account_of, callback, caller) for callback in callbacks]
-            self._accounts[caller] = [*map(id, callbacks)], accounts
+            self._times.attempt(self._times.at_epoch_edge, caller)
+        accounts = self._accounts.get(caller)
+        if accounts is None or len(accounts) != len(self):
+            times = self._times
+            accounts = self._accounts[caller] = [times.attempt(times.account_of, one, caller) for one in self[:]]
         return self._timed(accounts) if any(accounts) else list.__iter__(self)
 
     def __reduce_ex__(self, _: Any) -> Any:
