@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
     Callbacks = dict[str, list[Callable[..., None]]]
 
+# TensorFlow's import makes 3,000 searches, so only one is looked at in this long.
+_TIMING_GAP_SECONDS = 0.01
+
 
 class ImportWatcher:
     """A `sys.meta_path` finder that finds nothing itself, and wraps the real loader."""
@@ -49,7 +52,7 @@ class ImportWatcher:
         return module is not None and not getattr(vars(module).get("__spec__"), "_initializing", False)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if get_ident() == self.thread:
+        if perf_counter() - self._last_search > _TIMING_GAP_SECONDS and get_ident() == self.thread:
             self._time_import()
         if (name not in self._after and name not in self._before) or name in self._searching:
             return None
