@@ -15,6 +15,8 @@ Stack = tuple[int, ...]
 STEADY_SAMPLES = 3
 # A few rare stacks cannot speak for a great many lost samples.
 MAX_LOST_PER_SAMPLE = 4
+# Without this limit, a few very deep stacks, such as those of building a model, would take most of them.
+MAX_DEPTH = 16
 _MAX_LINE = 1_000_000
 _FIRST_FRAMES = ("<module>", "_run_module_as_main", "_bootstrap", "_shutdown")
 
@@ -27,7 +29,7 @@ def main_thread_shares(samples: Samples) -> dict[Stack, float]:
             del counts[stack]
     lost = samples.failed + len(samples.main) - counts.total()
     # A deeper stack takes longer to read, and is lost more often.
-    rare = {stack: times * len(stack) ** 2 for stack, times in counts.items() if times < STEADY_SAMPLES}
+    rare = {stack: n * min(len(stack), MAX_DEPTH) ** 2 for stack, n in counts.items() if n < STEADY_SAMPLES}
     lost, weight = min(lost, MAX_LOST_PER_SAMPLE * len(rare)), sum(rare.values()) or 1
     total = counts.total() + lost
     return {stack: (times + lost * rare.get(stack, 0) / weight) / total for stack, times in counts.items()}
