@@ -14,7 +14,7 @@ model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(8, "tanh"), kera
 CASES = {
     "an eager step": (
         "eager-hot-loop",
-        "put @tf.function on step; a trace cannot give the NumPy array that sick.py:8 asks for",
+        "put @tf.function on step; a trace cannot give the NumPy array wanted at sick.py:8",
         """
         + @tf.function
           def step(x):
