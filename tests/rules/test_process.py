@@ -99,8 +99,8 @@ def test_one_long_call_is_no_leak_but_a_late_one_in_a_loop_is(tmp_path):
     script = write(tmp_path / "job.py", V2, code)
     assert diagnose(script, 0).status("host-memory-growth") == "passed"
     evidence = diagnose(script, 3000).finding("host-memory-growth")["evidence"]
-    # Each step keeps 1 MiB, and the allocator may waste some more between them.
-    assert 0.8 < evidence["per_step_bytes"] / (1 << 20) < 2
+    # Each step keeps 1 MiB, of 600 in all. The allocator may waste some more, or reuse the 250 MiB of the long call.
+    assert 0.5 < evidence["per_step_bytes"] / (1 << 20) < 2
 
 
 def test_only_errors_that_reached_the_script_are_recorded_and_none_hides_a_later_one(forks, one_gpu, tmp_path):
