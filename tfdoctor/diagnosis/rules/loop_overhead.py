@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from ...recording.events.pipelines import Pipeline
 from ...recording.events.timing import Activity
 from ...recording.model import Process, Recording
 from ...recording.vocabulary import Area, Work
@@ -53,6 +54,7 @@ _BUILT_IN_CURES = {
 def check(recording: Recording) -> Iterator[Finding]:
     for process, spent in require_times(recording):
         left = sorted(filter(_repeats, process.all(Activity)), key=lambda activity: -activity.seconds)
+        left = [activity for activity in left if not _keeps_its_iterator(process, activity)]
         while left:
             together = [other for other in left if _in_one_loop(left[0], other)]
             left = [other for other in left if other not in together]
@@ -68,6 +70,16 @@ def _repeats(activity: Activity) -> bool:
         return activity.name == "fit" and activity.calls >= MIN_CALLS
     is_slow = activity.calls >= MIN_SLOW_CALLS and activity.seconds >= SLOW_CALL_SECONDS * activity.calls
     return is_slow or activity.calls >= MIN_CALLS
+
+
+def _keeps_its_iterator(process: Process, activity: Activity) -> bool:
+    """Then the cure is in use, and what is left of the set-up is TensorFlow ending the pipeline, once."""
+    return activity.work == Work.EPOCH_SET_UP and any(
+        pipeline.stack[:1] == activity.stack[:1]
+        and pipeline.iterators < activity.calls / 2
+        and any(stage.name == "repeat" for stage in pipeline.stages)
+        for pipeline in process.all(Pipeline)
+    )
 
 
 def _share(activity: Activity) -> float:
