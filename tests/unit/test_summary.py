@@ -38,7 +38,15 @@ EVENTS = [
         site_number=1, graph=1, count=2, runs=10, fed_bytes=10 * MIB, fetched_bytes=400, variable_bytes=38 * MIB
     ),
     DevicesCreated(devices=["CPU:0", "GPU:0"]),
-    OpsUsed(ops=[OpUse("ImageSummary"), OpUse("MatMul"), OpUse("SaveV2"), OpUse("DummySeedGenerator")]),
+    OpsUsed(
+        ops=[
+            OpUse("ImageSummary"),
+            OpUse("MatMul"),
+            OpUse("SaveV2"),
+            OpUse("BatchDatasetV2"),
+            OpUse("DummySeedGenerator"),
+        ]
+    ),
     GpuSeries(device="GPU:0"),
     GpuReading(device="GPU:0", moment="before-close", allocator_bytes=40 * MIB),
     GpuReading(device="GPU:0", moment="after-close", allocator_bytes=2 * MIB, process_bytes=769 * MIB),
