@@ -47,6 +47,16 @@ def test_only_a_steady_and_fast_loop_is_skipped_and_its_count_stays_exact(agent,
     assert (loop.count, loop.samples, loop.step_seconds) == (1000, samples, pytest.approx(seconds))
 
 
+@pytest.mark.parametrize(("seconds", "stride"), [(0.0001, 251), (0.0004, 127), (0.002, 61)])
+def test_a_long_loop_is_sampled_more_rarely_the_faster_it_is(agent, clock, seconds, stride):
+    loop = Loop()
+    loop.run(agent.get(Sampling), clock, 10_000, seconds, True)
+    before = loop.samples
+    loop.run(agent.get(Sampling), clock, 20 * stride, seconds, True)
+    agent.finish()
+    assert (loop.samples - before, loop.count) == (20, 10_000 + 20 * stride)
+
+
 def test_a_loop_that_turns_slow_is_sampled_at_every_step_again(agent, clock):
     loop = Loop()
     loop.run(agent.get(Sampling), clock, 10 * STRIDE + 1, 0.001, True)

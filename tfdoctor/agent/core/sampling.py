@@ -12,7 +12,9 @@ from .observer import Observer
 STEADY_AFTER = 200
 # After that, one step in this many. It is a prime, so that the samples do not follow a loop's own period.
 STRIDE = 61
-# A sample takes about 50 us. That is too little to matter in a step that is slower than this.
+# A very fast loop goes on to these strides, as long as it still has a sample this often and in each 16th of its steps.
+LONGER_STRIDES, SAMPLE_SECONDS, THINNING = (127, 251), 0.06, 16
+# A sample takes about 100 us. That is too little to matter in a step that is slower than this.
 FAST_SECONDS = 0.05
 # The loops are kept alive while they skip, so their number must be bounded.
 _MAX_SKIPPING = 256
@@ -23,6 +25,7 @@ class SampledLoop:
 
     skip = 0
     skip_at_sample = 0
+    steps_seen = 0
     sample_time = 0.0
     # The mean time of the steps since the last sample.
     step_seconds = 0.0
@@ -51,15 +54,25 @@ class Sampling(Observer):
     def sample(self, loop: SampledLoop, steady: bool) -> None:
         """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""
         now = perf_counter()
-        loop.step_seconds = (now - loop.sample_time) / (loop.flush() + 1)
+        steps = loop.flush() + 1
+        loop.steps_seen += steps
+        loop.step_seconds = (now - loop.sample_time) / steps
         loop.sample_time = now
         if steady and loop.step_seconds < FAST_SECONDS:
             if len(self._skipping) >= _MAX_SKIPPING:
                 self.flush()
             self._skipping.add(loop)
-            loop.skip = loop.skip_at_sample = STRIDE - 1
+            loop.skip = loop.skip_at_sample = _stride(loop) - 1
 
     def flush(self) -> None:
         for loop in list(self._skipping):
             self._skipping.discard(loop)
             loop.flush()
+
+
+def _stride(loop: SampledLoop) -> int:
+    chosen = STRIDE
+    for stride in LONGER_STRIDES:
+        if stride * loop.step_seconds <= SAMPLE_SECONDS and stride * THINNING <= loop.steps_seen:
+            chosen = stride
+    return chosen
