@@ -15,23 +15,17 @@ from .imports import drop_own_frame
 _HAS_ARGS, _HAS_KWARGS = 0x04, 0x08
 _PREFIX = "_tfdoctor_"
 # `inspect.getfullargspec` and others read a function's own code, so only real parameters will do.
-# In these templates, $ stands for a prefix that keeps a name apart from those parameters.
-_FRONT = """\
+# Here and in a hook's body, $ stands for a prefix that keeps a name apart from those parameters.
+_HOOK = """\
 def {name}({parameters}):
     try:
-        return $hook({arguments})
+BODY
     except BaseException:
         $drop($error()[1])
         raise
 """
-_DIVERSION = """\
-def {name}({parameters}):
-    try:
-        return ($original if $skips({first}) else $hook)({arguments})
-    except BaseException:
-        $drop($error()[1])
-        raise
-"""
+_FRONT = "return $hook({arguments})"
+_DIVERSION = "return ($original if $skips({first}) else $hook)({arguments})"
 
 
 def disguised(hook: Any, original: Any) -> Callable[..., Any]:
@@ -46,12 +40,12 @@ def disguised(hook: Any, original: Any) -> Callable[..., Any]:
     return functools.wraps(original)(hook)
 
 
-def from_template(template: str, original: Any, **names: Any) -> Callable[..., Any]:
+def from_template(body: str, original: Any, **names: Any) -> Callable[..., Any]:
     """A hook whose whole work is in one frame, for the hottest paths: each further call costs 1% of an empty step.
 
-    The template is like those above. It sees `$original`, and each of `names` with a $.
+    The body is like those above, and must raise no error of its own. It sees `$original`, and each of `names` with a $.
     """
-    return functools.wraps(original)(_with_parameters_of(original, template, {**names, "original": original}))
+    return functools.wraps(original)(_with_parameters_of(original, body, {**names, "original": original}))
 
 
 def diverted(skips: Callable[[Any], bool], original: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
@@ -68,10 +62,11 @@ def _any_call(first: Any, *args: Any, **kwargs: Any) -> None:
     """Lends its parameters to the hook on a method that is not written in Python."""
 
 
-def _with_parameters_of(original: Any, template: str, names: dict[str, Any]) -> Any:
+def _with_parameters_of(original: Any, body: str, names: dict[str, Any]) -> Any:
     original = original if isinstance(original, FunctionType) else _any_call
     parameters, arguments = _parameters(original.__code__)
     name = original.__code__.co_name.strip("<>").replace("lambda", "hook")
+    template = _HOOK.replace("BODY", "\n".join(" " * 8 + line for line in body.splitlines()))
     source = template.replace("$", _PREFIX).format(
         name=name,
         parameters=", ".join(parameters),

@@ -12,30 +12,26 @@ if TYPE_CHECKING:
     from .clock import Account, Clock
 
 _TEMPLATE = """\
-def {name}({parameters}):
-    $outer = $clock.account
-    if $account.rank > $outer.rank and $thread() == $clock.thread:
+$outer = $clock.account
+if $account.rank > $outer.rank and $thread() == $clock.thread:
+    $now = $time()
+    $outer.seconds += $now - $clock.since
+    $clock.since = $now
+    $clock.account = $account
+    $clock.current[0] = $index
+else:
+    $outer = $clock.enter($account)
+try:
+    return $original({arguments})
+finally:
+    if $outer is not None and $thread() == $clock.thread:
         $now = $time()
-        $outer.seconds += $now - $clock.since
+        $account.seconds += $now - $clock.since
         $clock.since = $now
-        $clock.account = $account
-        $clock.current[0] = $index
-    else:
-        $outer = $clock.enter($account)
-    try:
-        return $original({arguments})
-    except BaseException:
-        $drop($error()[1])
-        raise
-    finally:
-        if $outer is not None and $thread() == $clock.thread:
-            $now = $time()
-            $account.seconds += $now - $clock.since
-            $clock.since = $now
-            $outer = $clock.account = NEXT
-            $clock.current[0] = $outer.index
-            if $now >= $clock.due:
-                $clock.attempt($clock.write)
+        $outer = $clock.account = NEXT
+        $clock.current[0] = $outer.index
+        if $now >= $clock.due:
+            $clock.attempt($clock.write)
 """
 
 

@@ -25,16 +25,11 @@ CALL_TIMED = Signal(Area.FUNCTIONS)
 
 # A call that is only counted goes straight to the original.
 _SKIPPING = """\
-def {name}({parameters}):
-    $loop = $calls.loops.by_id.get(id({first}))
-    try:
-        if $loop is None or $loop.skip <= 0:
-            return $observed({arguments})
-        $loop.skip -= 1
-        return $original({arguments})
-    except BaseException:
-        $drop($error()[1])
-        raise
+$loop = $calls.loops.by_id.get(id({first}))
+if $loop is None or $loop.skip <= 0:
+    return $observed({arguments})
+$loop.skip -= 1
+return $original({arguments})
 """
 
 

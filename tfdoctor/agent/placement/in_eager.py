@@ -37,15 +37,10 @@ MAX_SCOPES = 200
 
 # Keras enters several scopes at each batch, so one that has been seen goes straight to the original.
 _KNOWN_SCOPE = """\
-def {name}({parameters}):
-    $device = getattr({first}, $attribute, "")
-    try:
-        if $device is None or ($device.__class__ is str and $device in $ops.scopes):
-            return $original({arguments})
-        return $observed({arguments})
-    except BaseException:
-        $drop($error()[1])
-        raise
+$device = getattr({first}, $attribute, "")
+if $device is None or ($device.__class__ is str and $device in $ops.scopes):
+    return $original({arguments})
+return $observed({arguments})
 """
 
 
