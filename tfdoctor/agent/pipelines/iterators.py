@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from time import perf_counter, process_time
-from typing import Any, Hashable, NamedTuple
+from typing import Any, Callable, Hashable, NamedTuple
 
 from ...recording.counters import Counters, Series
 from ...recording.thresholds import REBUILDS_FOR_DETAILS
@@ -11,6 +11,7 @@ from ...recording.vocabulary import Area, StepUnit
 from .. import internals
 from ..core.agent import Agent
 from ..core.callsites import Frames
+from ..core.disguise import from_template
 from ..core.observer import Observer, Signal
 from ..core.sampling import STEADY_AFTER, SampledLoop, Sampling
 from ..core.steps import StepCounter, StepCounters
@@ -43,6 +44,29 @@ _COUNTERS = (
     "last_depth",
     "is_lower_bound",
 )
+# An element of a steady loop goes past the full hook. One that was ready is added up here.
+_STEADY = """\
+$state = $pipelines.iterators.by_id.get(id({first}))
+if $state is None or $state.skip <= 0:
+    return $observed({arguments})
+if $state.has_waited:
+    $state.cpu_when_asked = $cpu_time()
+$asked = $time()
+try:
+    $element = $original({arguments})
+except BaseException:
+    $attempt($ended, $state, None)
+    raise
+$now = $time()
+if $state.skip > 0 and $now - $asked <= $slow:
+    $state.skip -= 1
+    $state.skipped_wait += $now - $asked
+    $state.served = $now
+else:
+    $state.asked = $asked
+    $attempt($served, $state, None)
+return $element
+"""
 
 
 class PipelineRecord(NamedTuple):
@@ -97,11 +121,17 @@ class Pipelines(Observer):
         self._steps = agent.get(StepCounters)
         self._stages = agent.get(Stages)
         self._records: dict[Hashable, PipelineRecord] = {}
-        self._iterators: WeakState[IteratorState | None] = WeakState()
+        self.iterators: WeakState[IteratorState | None] = WeakState()
 
     def start(self) -> None:
         self.hook(internals.ITERATOR_INIT, self._starting, self._started)
-        self.hook(internals.ITERATOR_NEXT, self._asking, self._served, self._ended)
+        self.agent.hooks.replace(self.area, internals.ITERATOR_NEXT, self._watch_elements)
+
+    def _watch_elements(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        observed = self.agent.hooks.wrap(self.area, original, self._asking, self._served, self._ended)
+        methods = {"attempt": self.attempt, "served": self._served, "ended": self._ended, "observed": observed}
+        clocks = {"time": perf_counter, "cpu_time": process_time}
+        return from_template(_STEADY, original, pipelines=self, slow=SLOW_SECONDS, **methods, **clocks)
 
     def record(self, last: StageState | None, consumer: Frames) -> PipelineRecord | None:
         """That of the pipeline that ends in this stage and is read at this line."""
@@ -140,7 +170,7 @@ class Pipelines(Observer):
         followed = last is not None and (last.generates or not last.only_keras)
         record = self.record(last, self.sites.here()) if followed else None
         if last is None or record is None:
-            return self._iterators.put(iterator, None)
+            return self.iterators.put(iterator, None)
         number, counters, _ = record
         counters.iterators += 1
         counters.first_depth, counters.last_depth = counters.first_depth or last.depth, last.depth
@@ -151,11 +181,11 @@ class Pipelines(Observer):
             counters.rebuilt += 1
             if counters.rebuilt == REBUILDS_FOR_DETAILS:
                 self.writer.event("pipeline-rebuilt", number=number, stack=self.stack(new[0].site))
-        return self._iterators.put(iterator, IteratorState(record, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
+        return self.iterators.put(iterator, IteratorState(record, self._steps.of(StepUnit.ITERATOR_ELEMENT)))
 
     def _asking(self, iterator: Any) -> IteratorState | None:
-        state = self._iterators.by_id.get(id(iterator))
-        if state is None and id(iterator) not in self._iterators.by_id:
+        state = self.iterators.by_id.get(id(iterator))
+        if state is None and id(iterator) not in self.iterators.by_id:
             state = self._follow(iterator, internals.dataset_of(iterator))
         # An iterator that has served eager code is taken to go on doing so.
         if state is None or (state.elements <= UNTIMED_ELEMENTS and not internals.executing_eagerly()):
@@ -168,11 +198,6 @@ class Pipelines(Observer):
     def _served(self, state: IteratorState, _: object) -> None:
         now = perf_counter()
         waited = now - state.asked
-        if state.skip > 0 and waited <= SLOW_SECONDS:
-            state.skip -= 1
-            state.skipped_wait += waited
-            state.served = now
-            return
         counters = state.record.counters
         self._sampling.sample(state, steady=state.elements > UNTIMED_ELEMENTS and counters.elements >= STEADY_AFTER)
         state.elements += 1
@@ -189,6 +214,6 @@ class Pipelines(Observer):
         state.steps.step()
 
     @staticmethod
-    def _ended(state: IteratorState, _: BaseException) -> None:
+    def _ended(state: IteratorState, _: object) -> None:
         state.flush()
         state.record.counters.exhausted += 1
