@@ -38,6 +38,8 @@ class TimedCallbacks(list):  # type: ignore[type-arg]
         caller = sys._getframe(1).f_code.co_name
         if "epoch" in caller:
             self._times.attempt(self._times.at_epoch_edge, caller)
+            # The script may have swapped one callback for another.
+            self._accounts.clear()
         accounts = self._accounts.get(caller)
         if accounts is None or len(accounts) != len(self):
             times = self._times
