@@ -5,6 +5,7 @@ import pytest
 from tfdoctor.recording.events.devices import Card, Driver
 from tfdoctor.recording.events.functions import TracedFunction
 from tfdoctor.recording.events.models import Recompiled
+from tfdoctor.recording.events.pipelines import Pipeline, Stage
 from tfdoctor.recording.events.timing import (
     Activity,
     Conversion,
@@ -49,10 +50,11 @@ def test_indexing_is_a_conversion_only_if_the_elements_are_read(reads, alarms):
     assert judge(*eager(kind="elements"), TensorRead(stack=at(3), reads=reads)).alarms == alarms
 
 
-def between_steps(work, seconds, calls=1000, loop=10.0, last_time=10.0, time=0.0):
+def between_steps(work, seconds, calls=1000, loop=10.0, last_time=10.0, time=0.0, longest=0.1):
     phase = "callbacks" if "callback" in work else "other" if "set-up" in work else "validation"
     times = {"seconds": seconds, "loop_seconds": loop, "step_seconds": loop - seconds, "last_time": last_time}
-    return Activity(phase=phase, work=work, name="fit", stack=at(4), calls=calls, time=time, **times)
+    times |= {"time": time, "longest_seconds": longest}
+    return Activity(phase=phase, work=work, name="fit", stack=at(4), calls=calls, **times)
 
 
 @pytest.mark.parametrize(
@@ -69,10 +71,20 @@ def between_steps(work, seconds, calls=1000, loop=10.0, last_time=10.0, time=0.0
         ([between_steps("validation", 8, calls=49)], False),
         ([between_steps("epoch-set-up", 8, calls=50)], True),
         ([between_steps("epoch-set-up", 8, calls=10)], False),
+        ([between_steps("epoch-set-up", 8, calls=50, longest=7)], False),
+        ([between_steps("epoch-set-up", 8, calls=50, longest=1)], True),
     ],
 )
 def test_loop_overhead(activities, fires):
     assert judge(*timed(), *activities).alarms == ["loop-overhead"] * fires
+
+
+@pytest.mark.parametrize(
+    ("stage", "iterators", "fires"), [("repeat", 1, False), ("repeat", 50, True), ("map", 1, True)]
+)
+def test_repeat_is_not_advised_where_it_is_in_use(stage, iterators, fires):
+    pipeline = Pipeline(number=1, stack=at(4), stages=[Stage(name=stage)], iterators=iterators)
+    assert judge(*timed(), pipeline, between_steps("epoch-set-up", 8, calls=50)).alarms == ["loop-overhead"] * fires
 
 
 @pytest.mark.parametrize(

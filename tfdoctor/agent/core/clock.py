@@ -32,7 +32,7 @@ MAX_ACTIVITIES = 200
 _PHASES = list(Phase)
 _WARM_UP = itemgetter(*map(_PHASES.index, (Phase.IMPORT, Phase.TRACING, Phase.COMPILING)))
 _STEPPING = itemgetter(*map(_PHASES.index, (Phase.INPUT, Phase.STEPS, Phase.EAGER)))
-_ACTIVITY_COUNTERS = ("calls", "seconds", "last_time", "loop_seconds", "step_seconds")
+_ACTIVITY_COUNTERS = ("calls", "seconds", "longest_seconds", "last_time", "loop_seconds", "step_seconds")
 
 
 class Rank(IntEnum):
@@ -240,6 +240,7 @@ class Clock(Observer):
         latest = _totals(seconds)
         for account, counters, first in list(self._activities.values()):
             if account.seconds != counters.seconds:
+                counters.longest_seconds = max(counters.longest_seconds, account.seconds - counters.seconds)
                 counters.calls, counters.seconds, counters.last_time = account.calls, account.seconds, now
                 counters.loop_seconds = latest.busy_seconds - first.busy_seconds
                 counters.step_seconds = latest.step_seconds - first.step_seconds

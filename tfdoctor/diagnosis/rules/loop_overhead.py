@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...recording.events.pipelines import Pipeline
 from ...recording.events.timing import Activity
 from ...recording.model import Process, Recording
@@ -53,13 +55,22 @@ _BUILT_IN_CURES = {
 
 def check(recording: Recording) -> Iterator[Finding]:
     for process, spent in require_times(recording):
-        left = sorted(filter(_repeats, process.all(Activity)), key=lambda activity: -activity.seconds)
+        activities = map(_without_one_stall, process.all(Activity))
+        left = sorted(filter(_repeats, activities), key=lambda activity: -activity.seconds)
         left = [activity for activity in left if not _keeps_its_iterator(process, activity)]
         while left:
             together = [other for other in left if _in_one_loop(left[0], other)]
             left = [other for other in left if other not in together]
             if _is_costly(together, spent):
                 yield _finding(process, together)
+
+
+def _without_one_stall(activity: Activity) -> Activity:
+    """TensorFlow can take seconds to end a pipeline, once, and that is no cost of each epoch."""
+    if activity.work != Work.EPOCH_SET_UP or activity.longest_seconds < SLOW_CALL_SECONDS:
+        return activity
+    stall = activity.longest_seconds
+    return replace(activity, seconds=activity.seconds - stall, loop_seconds=activity.loop_seconds - stall)
 
 
 def _repeats(activity: Activity) -> bool:
@@ -73,7 +84,7 @@ def _repeats(activity: Activity) -> bool:
 
 
 def _keeps_its_iterator(process: Process, activity: Activity) -> bool:
-    """Then the cure is in use, and what is left of the set-up is TensorFlow ending the pipeline, once."""
+    """Then the only cure for the set-up is already in use."""
     return activity.work == Work.EPOCH_SET_UP and any(
         pipeline.stack[:1] == activity.stack[:1]
         and pipeline.iterators < activity.calls / 2

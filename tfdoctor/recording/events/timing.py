@@ -46,6 +46,8 @@ class Activity(Event, kw_only=True):
     # For the set-up of epochs, their number.
     calls: int = 0
     seconds: float = 0.0
+    # The most that was added between two writes, which is one long call, or a tenth of a second of short ones.
+    longest_seconds: float = 0.0
     last_time: float = 0.0
     # From its first call to its last, without import, tracing and compiling; and the steps and their input in that.
     loop_seconds: float = 0.0
