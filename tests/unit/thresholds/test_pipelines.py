@@ -7,10 +7,10 @@ from tfdoctor.recording.events.pipelines import Pipeline, Stage
 from ...support.synthetic import at, judge
 
 
-def pipeline(wait=0.05, step=0.06, slow=100, stages=None):
+def pipeline(wait=0.05, step=0.06, slow=100, stages=None, elements=101):
     stages = stages or [Stage(name="map", weight=5, stack=at(2)), Stage(name="map", weight=100, stack=at(3))]
     times = {"wait_seconds": 100 * wait, "step_seconds": 100 * step}
-    return Pipeline(number=1, stages=stages, iterators=1, elements=101, timed=100, slow=slow, **times)
+    return Pipeline(number=1, stages=stages, iterators=1, elements=elements, timed=100, slow=slow, **times)
 
 
 @pytest.mark.parametrize(
@@ -21,8 +21,10 @@ def pipeline(wait=0.05, step=0.06, slow=100, stages=None):
         ({"step": 0.05}, False),
         ({"slow": 1}, False),
         ({"wait": 0.001, "step": 0.002}, False),
+        ({"wait": 0.004, "step": 0.008, "elements": 400}, False),
+        ({"wait": 0.004, "step": 0.008, "elements": 600}, True),
     ],
-    ids=["starved", "busy", "only reads", "one stall", "tiny steps"],
+    ids=["starved", "busy", "only reads", "one stall", "tiny steps", "a few short waits", "many short waits"],
 )
 def test_input_bound(fields, found):
     assert [one["location"]["line"] for one in judge(pipeline(**fields)).findings("input-bound")] == [3] * found

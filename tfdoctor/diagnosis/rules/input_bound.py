@@ -47,6 +47,8 @@ MIN_WAIT_SHARE = 0.3
 MIN_WAIT_SECONDS = 0.002
 # A shorter wait, over the whole run, is not worth changing the code for.
 MIN_TOTAL_SECONDS = 0.3
+# A busy machine stretches the handing over of a large batch to this, so shorter waits must add up to more.
+SHORT_WAIT_SECONDS, MIN_TOTAL_OF_SHORT_WAITS = 0.005, 2.0
 # Fewer slow elements than this are accidents, and no property of the pipeline.
 MIN_SLOW = 4
 # A loop that spends less than this on each element only reads the data, and has no step to keep waiting.
@@ -92,13 +94,14 @@ def _starves(pipeline: Pipeline) -> bool:
     # One long wait, such as for a shuffle buffer, is not enough.
     longest = 0 if waits.late else pipeline.longest_wait_seconds
     waiting, working = waits.wait_seconds - longest, waits.step_seconds - waits.wait_seconds
+    is_short = waiting < SHORT_WAIT_SECONDS * waits.timed
     return (
         waits.timed >= MIN_TIMED
         and waits.slow >= MIN_SLOW
         and waiting >= MIN_WAIT_SHARE * (waiting + working)
         and waiting >= MIN_WAIT_SECONDS * waits.timed
         and working >= MIN_WORK_SECONDS * waits.timed
-        and _total_wait(pipeline, waits) >= MIN_TOTAL_SECONDS
+        and _total_wait(pipeline, waits) >= (MIN_TOTAL_OF_SHORT_WAITS if is_short else MIN_TOTAL_SECONDS)
     )
 
 
