@@ -145,7 +145,8 @@ def test_the_loop_around_a_line_is_found_by_indentation(tmp_path):
     [
         (0.01, 0, "1,000 function calls, one every 10 ms, steady"),
         (0.03, 1, "1,000 Keras batches, at first one every 10 ms, later every 30 ms"),
-        (0.01, 2, "1,000 Keras batches, in 2 different fits, typically one every 10 ms"),
+        (0.01, 2, "1,000 Keras batches, in 2 different fits, one every 10 ms, steady"),
+        (0.03, 2, "1,000 Keras batches, in 2 different fits, at first one every 10 ms, later every 30 ms"),
     ],
 )
 def test_the_steps_are_calls_rather_than_their_input(late_seconds, fits, text):

@@ -63,7 +63,7 @@ def steps_text(process: Process) -> str | None:
         return text
     early, late = _step_seconds(steps, 1), _step_seconds(steps, 3)
     if len(fits) > 1:
-        return f"{text}, in {len(fits):,} different fits, typically one every {duration(steady[0])}"
+        text += f", in {len(fits):,} different fits"
     if early and late and max(early, late) >= STEADY_FACTOR * min(early, late):
         return f"{text}, at first one every {duration(early)}, later every {duration(late)}"
     return f"{text}, one every {duration(steady[0])}, steady"
