@@ -201,6 +201,8 @@ LAYER_INIT = Point(tuple(owner + "__init__" for owner in _LAYER_CLASSES), expect
 LAYER_CALL = Point(tuple(owner + "__call__" for owner in _LAYER_CLASSES), expected_in=())
 PYTHON_OP_CALL = Point((_PYTHON + "ops.script_ops:FuncRegistry.__call__",))
 TO_TENSOR = Point((_PYTHON + "framework.constant_op:convert_to_eager_tensor",))
+# `convert_to_tensor` first searches a list for tensors, which takes longer than converting its numbers.
+SEARCH_LIST = Point((_PYTHON + "ops.array_ops:_should_not_autopack",), expected_in=())
 # Every way of reading a tensor's value goes through the first. The second also copies it.
 READ_TENSOR = Point((_OPS + "_EagerTensorBase._numpy", _OPS + "EagerTensor._numpy"))
 COPY_TENSOR = Point((_OPS + "_EagerTensorBase.numpy",))

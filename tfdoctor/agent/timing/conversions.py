@@ -41,6 +41,8 @@ class Conversions(Observer):
         self._devices = agent.get(DeviceCreation)
         self._waiting_for_step = self._waiting_for_eager = self._clock.idle
         self._lines: dict[Hashable, Counters] = {}
+        # The list that was last searched for tensors, and how long that took.
+        self._search = 0, 0.0
         self._reads = self._counted_reads = self._next_sample = 0
         # For each set of fetches, its runs when it was last looked at.
         self._fed_runs: WeakState[float] = WeakState()
@@ -49,6 +51,7 @@ class Conversions(Observer):
         self._waiting_for_step = self._clock.shared(Phase.STEPS, Rank.DEVICE_WAIT)
         self._waiting_for_eager = self._clock.shared(Phase.EAGER, Rank.DEVICE_WAIT)
         self._divert(internals.TO_TENSOR, _is_quick, self._converting, self._converted)
+        self._divert(internals.SEARCH_LIST, _is_quick, self._searching, self._searched)
         self._divert(internals.READ_TENSOR, self._skips_read, self._reading, self._read)
         self._divert(internals.COPY_TENSOR, self._skips_copy, self._copying, self._converted)
         self.subscribe(SLOW_EAGER_OP, self._slow_op)
@@ -69,7 +72,15 @@ class Conversions(Observer):
         )
 
     def _converting(self, value: Any, *_: Any, **__: Any) -> tuple[Converted, int, float]:
-        return _kind_of_list(value), len(value), perf_counter()
+        searched, seconds = self._search
+        self._search = 0, 0.0
+        return _kind_of_list(value), len(value), perf_counter() - (seconds if searched == id(value) else 0)
+
+    def _searching(self, value: Any) -> tuple[int, float]:
+        return id(value), perf_counter()
+
+    def _searched(self, token: tuple[int, float], _: object) -> None:
+        self._search = token[0], perf_counter() - token[1]
 
     def _converted(self, token: tuple[Converted, int, float], _: object) -> None:
         what, items, started = token
