@@ -66,6 +66,17 @@ CASES = {
           print(clip.shape)
         """,
     ),
+    "nested lists of numbers": (
+        "slow-conversion",
+        "keep the data in one NumPy array",
+        """
+        - rows = [[1.0] * 256] * 1000
+        + rows = np.ones((1000, 256), "float32")
+          for _ in range(50):
+              batch = tf.convert_to_tensor(rows)
+          print(batch.shape)
+        """,
+    ),
     "elements": (
         "slow-conversion",
         "call .numpy() on the whole tensor once",
@@ -206,3 +217,15 @@ def test_sessions(forks, python, tmp_path, name):
 def test_keras(forks, tmp_path, name):
     rule, words, program = KERAS_CASES[name]
     assert_cured(forks().diagnose, tmp_path, rule, words, V2 + MODEL, program)
+
+
+def test_a_layer_in_float16_is_blamed_and_not_the_fit(forks, tmp_path):
+    script = tmp_path / "half.py"
+    script.write_text(
+        "import numpy as np, tensorflow as tf\n"
+        "layer = tf.keras.layers.Conv2D(16, 3, dtype='float16')\n"
+        "model = tf.keras.Sequential([tf.keras.Input((32, 32, 8)), layer, tf.keras.layers.Flatten()])\n"
+        "model.compile('sgd', 'mse')\n"
+        "model.fit(np.ones((320, 32, 32, 8)), np.ones((320, 1)), batch_size=8, verbose=0)\n"
+    )
+    assert forks().diagnose(script).finding("slow-dtype")["location"]["line"] == 2

@@ -219,6 +219,10 @@ SET_DTYPE = {
         expected_in=(),
     ),
 }
+# A layer's constructor passes its `dtype` to this.
+LAYER_DTYPE = Point(
+    ("keras.src.dtype_policies:get", *(owner + "_set_dtype_policy" for owner in _LAYER_CLASSES)), expected_in=()
+)
 TAPE_GRADIENT = Point((_PYTHON + "eager.backprop:GradientTape.gradient",))
 APPLY_GRADIENTS = Point(
     (

@@ -25,18 +25,21 @@ _SLOW_TYPE = {False: "float16", True: "float64"}
 
 class SlowTypes(Observer):
     area = Area.TIMING
-    inherited = ("_settings",)
+    inherited = ("_settings", "_layers")
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
         self._devices = agent.get(DeviceCreation)
         # For each type: the latest call that chose it for all of Keras, as text, and its line.
         self._settings: dict[str, tuple[str, Frames]] = {}
+        # For each type: the line of the first layer that was given it by name.
+        self._layers: dict[str, Frames] = {}
         self._eager: dict[str, Counters] = {}
 
     def start(self) -> None:
         for name, point in internals.SET_DTYPE.items():
             self.hook(point, partial(self._setting, name))
+        self.hook(internals.LAYER_DTYPE, self._making_layer)
         self.subscribe(STEP_REPEATED, self._look)
         self.subscribe(EAGER_OP_SAMPLED, self._sampled)
 
@@ -45,6 +48,11 @@ class SlowTypes(Observer):
         # Keras calls these by itself too, when it is imported and to restore a setting.
         if name and site and not self.sites.passes_through(internals.KERAS_FILES):
             self._settings[name.replace("mixed_", "")] = f'{function}("{name}")', site
+
+    def _making_layer(self, *args: Any, **_: Any) -> None:
+        dtype = args[-1].replace("mixed_", "") if args and type(args[-1]) is str else None
+        if dtype in _SLOW_TYPE.values() and dtype not in self._layers:
+            self._layers[dtype] = self.sites.here()
 
     def _look(self, step: Step, ops: StepOps) -> None:
         found: dict[bool, list[Any]] = {}
@@ -72,7 +80,7 @@ class SlowTypes(Observer):
 
     def _describe(self, on_gpu: bool, op_types: list[str], site: Frames) -> dict[str, Any]:
         dtype = _SLOW_TYPE[on_gpu]
-        setting, site = self._settings.get(dtype, (None, site))
+        setting, site = self._settings.get(dtype, (None, self._layers.get(dtype) or site))
         types = sorted(set(op_types))
         return {"dtype": dtype, "on_gpu": on_gpu, "op_types": types, "stack": self.stack(site), "setting": setting}
 
