@@ -50,7 +50,7 @@ class SlowTypes(Observer):
             self._settings[name.replace("mixed_", "")] = f'{function}("{name}")', site
 
     def _making_layer(self, *args: Any, **_: Any) -> None:
-        dtype = args[-1].replace("mixed_", "") if args and type(args[-1]) is str else None
+        dtype = args[-1].replace("mixed_", "") if args and type(args[-1]) is str else ""
         if dtype in _SLOW_TYPE.values() and dtype not in self._layers:
             self._layers[dtype] = self.sites.here()
 
