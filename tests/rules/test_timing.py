@@ -2,7 +2,7 @@
 
 import pytest
 
-from tfdoctor.recording.events.timing import HeavyOps, MapLoop
+from tfdoctor.recording.events.timing import EagerTime, HeavyOps, MapLoop
 from tfdoctor.recording.reader import read_launch
 
 from ..support.harness import V1, V2, tensorflow_version, write
@@ -115,6 +115,23 @@ def test_a_step_written_out_in_its_loop_is_blamed_there(forks, tmp_path):
     answer = forks().diagnose(write(tmp_path / "job.py", V2, program))
     finding = answer.finding("eager-hot-loop", "update")
     assert "into a function with @tf.function" in finding["fix"] and f"job.py:{answer.line('read')}" in finding["fix"]
+
+
+def test_a_tiny_op_that_waits_for_a_core_is_no_arithmetic(forks, python, tmp_path):
+    program = """
+        import os, subprocess, sys
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        rivals = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(3)]
+        x = tf.ones([4])
+        for _ in range(3500):
+            x = tf.cos(x)
+        for rival in rivals:
+            rival.kill()
+        """
+    answer = forks(python).diagnose(write(tmp_path / "job.py", V2, program))
+    (eager,) = [one for stream in read_launch(answer.recording).streams for one in stream.all(EagerTime)]
+    # Each turn of the rivals takes some milliseconds, and most of them begin inside an op.
+    assert eager.arithmetic_seconds < 0.35 * answer.rows("phases", process=2, phase="eager")[0]["seconds"]
 
 
 HEALTHY = {

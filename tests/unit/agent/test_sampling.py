@@ -74,7 +74,7 @@ class Ops:
         self.estimates, self.samples = Counter(), Counter()
         self.execute = self.sampling.wrap(max, self._sample, 1)
 
-    def add(self, started, arguments, weight):
+    def add(self, started, arguments, result, weight):
         self.timed += weight
 
     def _sample(self, context, op_type):

@@ -12,6 +12,7 @@ from typing import Any
 
 from ...recording.counters import Counters
 from ...recording.vocabulary import Area
+from .. import internals
 from .agent import Agent
 from .clock import WRITE_SECONDS, Clock
 from .observer import Observer, Signal
@@ -26,6 +27,10 @@ USUAL_GAP_SECONDS = 0.00005
 # An op on tiny tensors takes up to this inside TensorFlow's runtime. The rest of a slower one is arithmetic.
 LAUNCH_SECONDS = 0.00005
 SLOW_OP_SECONDS = 0.001
+# No arithmetic on this few numbers takes that long.
+TINY_ELEMENTS = 256
+# These can take any time, whatever their tensors are.
+_WAITING_OPS = ("PyFunc", "Collective", "Dataset", "Queue", "Call", "__")
 
 
 class EagerTime(Observer):
@@ -42,7 +47,7 @@ class EagerTime(Observer):
         self._due = 0.0
         self._counters: Counters | None = None
 
-    def add(self, started: float, arguments: tuple[Any, ...], weight: int) -> None:
+    def add(self, started: float, arguments: tuple[Any, ...], result: object, weight: int) -> None:
         """An op that began at `started` has just ended. It stands for `weight` ops."""
         clock = self.clock
         if get_ident() != clock.thread and not clock.take_over():
@@ -55,7 +60,8 @@ class EagerTime(Observer):
             return
         gap = started - max(self.last_end, clock.since)
         self.last_end = now
-        if seconds > LAUNCH_SECONDS:
+        # A tiny op that took long was waiting for a core.
+        if seconds > LAUNCH_SECONDS and not (seconds > SLOW_OP_SECONDS and self.attempt(_is_tiny, arguments, result)):
             self._arithmetic += (seconds - LAUNCH_SECONDS) * weight
         self._ops += weight
         if account is clock.idle:
@@ -77,3 +83,13 @@ class EagerTime(Observer):
         if self._counters is None:
             self._counters = self.writer.counters("eager-time", ("ops", "arithmetic_seconds"))
         self._counters.ops, self._counters.arithmetic_seconds = self._ops, self._arithmetic
+
+
+def _is_tiny(arguments: tuple[Any, ...], result: object) -> bool:
+    op_type, inputs = internals.eager_op_call(arguments)
+    elements = internals.numbers_in([*inputs, result])
+    return (
+        elements is not None
+        and 0 < elements <= TINY_ELEMENTS
+        and not any(word in str(op_type) for word in _WAITING_OPS)
+    )

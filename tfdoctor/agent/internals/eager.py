@@ -7,6 +7,9 @@ from typing import Any
 from .loaded import eager_api, module
 from .runtime import release
 
+# More than the arguments of any op.
+_SHORT_LIST = 32
+
 
 def eager_op_call(args: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     """The op type, and the inputs and attributes, among the arguments of either eager entry point."""
@@ -56,3 +59,13 @@ def elements_of(tensor: Any) -> int:
         return int(tensor._num_elements())
     except Exception:
         return 0
+
+
+def numbers_in(value: Any) -> int | None:
+    """In an op's arguments or results. None if one of them holds something else, such as text or a long list."""
+    if type(value) in (list, tuple):
+        parts = [numbers_in(part) for part in value] if len(value) <= _SHORT_LIST else [None]
+        return None if None in parts else sum(filter(None, parts))
+    if isinstance(value, (eager_tensor_type(), module("ops.resource_variable_ops").BaseResourceVariable)):
+        return None if value.dtype.name in ("string", "variant") else value.shape.num_elements()
+    return 0 if value is None or isinstance(value, (int, float, str, bytes, module("framework.dtypes").DType)) else None

@@ -79,7 +79,7 @@ class EagerSampling:
                 else:
                     result = sample(*args)
                 if self._stride == 1:
-                    timer.add(started, args, 1)
+                    timer.add(started, args, result, 1)
                 elif position is None:
                     # The next op is timed from here. That is no use on the fallback path, which few ops take.
                     timer.last_end = perf_counter()
@@ -92,7 +92,7 @@ class EagerSampling:
             try:
                 started = perf_counter()
                 result = original(*args)
-                timer.add(started, args, STRIDE)
+                timer.add(started, args, result, STRIDE)
                 return result
             except BaseException as error:
                 drop_own_frame(error)
