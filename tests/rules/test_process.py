@@ -4,6 +4,12 @@ import os
 
 import pytest
 
+from tfdoctor.diagnosis.analysis.memory_trend import step_trend
+from tfdoctor.diagnosis.analysis.steps import main_steps
+from tfdoctor.diagnosis.units import MIB
+from tfdoctor.recording.model import Recording
+from tfdoctor.recording.reader import read_launch
+
 from ..support.harness import PROGRAMS, V1, V2, diagnose, write
 from ..support.shared_runs import VERSION_2, ending_with, faults
 
@@ -98,9 +104,25 @@ def test_one_long_call_is_no_leak_but_a_late_one_in_a_loop_is(tmp_path):
     """
     script = write(tmp_path / "job.py", V2, code)
     assert diagnose(script, 0).status("host-memory-growth") == "passed"
-    evidence = diagnose(script, 3000).finding("host-memory-growth")["evidence"]
-    # Each step keeps 1 MiB, of 600 in all. The allocator may waste some more, or reuse the 250 MiB of the long call.
-    assert 0.5 < evidence["per_step_bytes"] / (1 << 20) < 2
+    answer = diagnose(script, 3000)
+    # Each step keeps 1 MiB. The allocator may waste some more.
+    assert 0.7 < answer.finding("host-memory-growth")["evidence"]["per_step_bytes"] / MIB < 2
+
+
+@pytest.mark.parametrize(
+    ("prelude", "loop"),
+    [
+        (V1, "session, one = tf.Session(), tf.constant(1)\nfor index in range(3000):\n    session.run(one)\n"),
+        (V2, "step = tf.function(lambda: tf.constant(1))\nfor index in range(3000):\n    step()\n"),
+        (V2, "for index, _ in enumerate(tf.data.Dataset.range(3000)):\n"),
+    ],
+    ids=["session", "function", "iterator"],
+)
+def test_a_late_leak_in_a_fast_loop_needs_no_sample_from_outside(forks, python, tmp_path, prelude, loop):
+    leak = "    if index >= 2600:\n        kept.append(np.ones(1 << 17))\n"
+    answer = forks(python).diagnose(write(tmp_path / "job.py", prelude, "kept = []\n" + loop + leak))
+    steps = main_steps(Recording([read_launch(answer.recording)]).processes[-1])
+    assert step_trend(steps, 100 * MIB).per_step_bytes / MIB == pytest.approx(1, rel=0.3)
 
 
 def test_only_errors_that_reached_the_script_are_recorded_and_none_hides_a_later_one(forks, one_gpu, tmp_path):

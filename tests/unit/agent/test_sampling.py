@@ -6,11 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from tfdoctor.agent.core import sampling
+from tfdoctor.agent.core import sampling, steps
 from tfdoctor.agent.core.imports import ImportWatcher
 from tfdoctor.agent.core.sampling import STRIDE, SampledLoop, Sampling
+from tfdoctor.agent.core.steps import CLIMB_BYTES, StepCounters
 from tfdoctor.agent.placement import eager_sampling
 from tfdoctor.agent.placement.eager_sampling import EagerSampling
+from tfdoctor.recording.vocabulary import StepUnit
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +64,21 @@ def test_a_loop_that_turns_slow_is_sampled_at_every_step_again(agent, clock):
     loop.run(agent.get(Sampling), clock, 10 * STRIDE + 1, 0.001, True)
     loop.run(agent.get(Sampling), clock, STRIDE + 99, 0.2, True)
     assert loop.samples == 11 + 100
+
+
+@pytest.mark.parametrize(("per_step", "samples"), [(0, 10), (CLIMB_BYTES // 100, 10), (1 << 20, 44)])
+def test_a_loop_is_sampled_more_often_while_memory_climbs(agent, clock, monkeypatch, per_step, samples):
+    counter = agent.get(StepCounters).of(StepUnit.FUNCTION_CALL)
+    monkeypatch.setattr(steps, "resident_bytes", lambda: per_step * counter.counters.count)
+    loop = Loop()
+    loop.add_skipped = counter.step
+    for _ in range(610):
+        before = loop.samples
+        loop.run(agent.get(Sampling), clock, 1, 0.001, True)
+        if loop.samples > before:
+            counter.step()
+    agent.finish()
+    assert (loop.samples, counter.counters.count) == (samples, 610)
 
 
 class Ops:

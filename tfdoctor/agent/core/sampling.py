@@ -14,6 +14,8 @@ STEADY_AFTER = 200
 STRIDE = 61
 # A very fast loop goes on to these strides, as long as it still has a sample this often and in each 16th of its steps.
 LONGER_STRIDES, SAMPLE_SECONDS, THINNING = (127, 251), 0.06, 16
+# While memory climbs, the stride is this short, so that a leak late in a short loop has enough readings.
+SHORT_STRIDE = 13
 # A sample takes about 100 us. That is too little to matter in a step that is slower than this.
 FAST_SECONDS = 0.05
 # The loops are kept alive while they skip, so their number must be bounded.
@@ -34,6 +36,11 @@ class SampledLoop:
         """Add steps that were not sampled to the counters."""
         raise NotImplementedError
 
+    def skip_at_most(self, steps: int) -> None:
+        cut = max(self.skip - steps, 0)
+        self.skip -= cut
+        self.skip_at_sample -= cut
+
     def flush(self) -> int:
         """Count the steps skipped so far and return their number. The next step is then sampled."""
         skipped = self.skip_at_sample - max(self.skip, 0)
@@ -50,6 +57,7 @@ class Sampling(Observer):
         super().__init__(agent)
         # Kept here, so that skipped steps are still counted after their session or function is freed.
         self._skipping: set[SampledLoop] = set()
+        self._is_stride_short = False
 
     def sample(self, loop: SampledLoop, steady: bool) -> None:
         """Begin a step that is sampled. If the loop is steady and fast, the next steps are skipped."""
@@ -62,7 +70,14 @@ class Sampling(Observer):
             if len(self._skipping) >= _MAX_SKIPPING:
                 self.flush()
             self._skipping.add(loop)
-            loop.skip = loop.skip_at_sample = _stride(loop) - 1
+            stride = SHORT_STRIDE if self._is_stride_short else _stride(loop)
+            loop.skip = loop.skip_at_sample = stride - 1
+
+    def use_short_stride(self, is_short: bool) -> None:
+        self._is_stride_short = is_short
+        if is_short:
+            for loop in list(self._skipping):
+                loop.skip_at_most(SHORT_STRIDE - 1)
 
     def flush(self) -> None:
         for loop in list(self._skipping):

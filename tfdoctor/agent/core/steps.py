@@ -10,6 +10,7 @@ from ...recording.vocabulary import Area, StepUnit
 from .agent import Agent
 from .memory import resident_bytes
 from .observer import Observer, Signal
+from .sampling import STRIDE, Sampling
 
 # A step or an eager op is being measured. This comes often at first, and then more and more rarely.
 STEP_MEASURED = Signal(Area.PROCESS)
@@ -20,6 +21,8 @@ _COLUMNS = ("step", "time", "inside_seconds", "resident_bytes")
 _EAGER_SPACING_SECONDS = 0.01
 # Shorter calls cannot make up a rise of memory that lasts for seconds, unless they repeat.
 LONG_CALL_SECONDS = 1.0
+# A leak that adds less than this between two readings has enough of them by the time it is large enough to report.
+CLIMB_BYTES = 4 << 20
 
 
 class StepCounter:
@@ -27,14 +30,19 @@ class StepCounter:
         self.counters, self._series = owner.writer.series("steps", ("count",), _COLUMNS, _ROWS, unit=unit)
         self._owner = owner
         self._due = 0.0
+        self._resident = float("inf")
 
     def step(self, steps: int = 1) -> None:
         """Several at once are skipped steps. Their times are not known, so they add no row."""
         counters = self.counters
         count = counters.count = counters.count + steps
         if count >= self._due and steps == 1:
-            self._series.add(count, time(), self._owner.inside_seconds, resident_bytes())
+            before, self._resident = self._resident, resident_bytes()
+            self._series.add(count, time(), self._owner.inside_seconds, self._resident)
             self._due = self._series.due
+            # Once the rows are a stride apart, more samples would add none.
+            has_room = self._series.spacing < STRIDE
+            self._owner.sampling.use_short_stride(has_room and self._resident - before >= CLIMB_BYTES)
             self._owner.agent.publish(STEP_MEASURED)
 
 
@@ -43,6 +51,7 @@ class StepCounters(Observer):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
+        self.sampling = agent.get(Sampling)
         self._by_unit: dict[StepUnit, StepCounter] = {}
         # The time in function calls and collective ops, which is where a worker waits for the others.
         self.inside_seconds = 0.0
