@@ -93,6 +93,24 @@ def test_readings_at_the_steps_need_no_sample_from_outside(mebibytes_at, per_ste
     assert rates == pytest.approx([per_step] if per_step else [], rel=0.15)
 
 
+@pytest.mark.parametrize(
+    ("mebibytes_at", "status"),
+    [
+        (lambda step: 20 * max(step - 196, 0), "unknown"),
+        (lambda step: 8 * max(step - 192, 0), "unknown"),
+        (lambda step: 10 * max(step - 196, 0), "passed"),
+        (lambda step: 100 * max(step - 197, 0), "passed"),
+        (lambda step: 500 * (step > 196) + step / 100, "passed"),
+        (lambda step: 20 * (step % 5), "passed"),
+    ],
+    ids=["steep", "longer", "slight", "two jumps", "jump", "sawtooth"],
+)
+def test_a_rise_in_the_last_few_readings_does_not_pass(mebibytes_at, status):
+    assert (
+        judge(steps_with_memory(mebibytes_at), watcher=memory(lambda time: 300)).status("host-memory-growth") == status
+    )
+
+
 def test_a_rise_in_a_loop_too_short_to_sample_is_unknown():
     steps = Steps(unit="function call", count=50, points=[StepPoint(step, 5 + step / 200) for step in range(50)])
     assert (

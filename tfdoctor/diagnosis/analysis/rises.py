@@ -24,6 +24,8 @@ FILL_FACTOR = 2
 NEXT_END_SHARE = 0.85
 # A short end of any rising curve looks straight, so there every window must rise by this share of the average.
 MIN_SHARE_OF_LATE_RISE = 0.7
+# Fewer samples than this can rise by a jump or two, as when a program evaluates and saves its model at the end.
+MIN_SHORT_RISE_SAMPLES = 4
 
 # (position, bytes), where the position is a time or a step.
 Samples = Sequence[tuple[float, float]]
@@ -54,6 +56,17 @@ def rises(samples: Samples, start: float, end: float, min_bytes: float) -> Itera
             curve = [amount for window in windows for _, amount in window]
             yield Rise(start, end, is_late, min(amount for _, amount in windows[0]), gained, curve)
         start, is_late = end - NEXT_END_SHARE * (end - start), True
+
+
+def short_rise(samples: Samples, min_bytes: float) -> Samples:
+    """The last samples, if each is well above the one before, but they are too few for `rises`."""
+    for count in range(min(len(samples), MIN_SAMPLES_PER_WINDOW * WINDOWS - 1), MIN_SHORT_RISE_SAMPLES - 1, -1):
+        last = samples[-count:]
+        gains = [after - before for (_, before), (_, after) in pairwise(last)]
+        is_steady = min(gains) >= MIN_SHARE_OF_RISE * sum(gains) / len(gains)
+        if sum(gains) >= min_bytes and is_steady and not _is_last_tooth(samples[:-count], last[-1:]):
+            return last
+    return []
 
 
 def _gain(windows: list[Samples], min_share: float) -> float:

@@ -11,7 +11,7 @@ from ...recording.vocabulary import Area
 from ..analysis import footprints
 from ..analysis.memory_trend import MemoryTrend, eager_trend, loop_trend, step_readings, step_trend, trends_to_exit
 from ..analysis.pipelines import has_cache
-from ..analysis.rises import MIN_SAMPLES_PER_WINDOW, MIN_SHARE_OF_RISE, WINDOWS, Samples
+from ..analysis.rises import MIN_SAMPLES_PER_WINDOW, MIN_SHARE_OF_RISE, WINDOWS, Samples, short_rise
 from ..analysis.steps import main_steps
 from ..catalog import Rule, Unknown
 from ..causes import MIN_EXPLAINED_SHARE
@@ -110,6 +110,9 @@ def _doubt(process: Process, samples: Samples) -> str | None:
         gained = max(during, default=0) - min(before + during, default=0)
         if len(during) < WINDOWS * MIN_SAMPLES_PER_WINDOW and gained >= MIN_GAINED_BYTES:
             return f"memory rose by {size(gained)} in a loop that was too short to sample"
+    if steps and (last := short_rise(step_readings(steps), MIN_GAINED_BYTES)):
+        gained, count = last[-1][1] - last[0][1], steps.count - last[0][0]
+        return f"memory rose by {size(gained)} in the last {count:,.0f} steps; a longer run would show if that goes on"
     trend = next(trends_to_exit(process, samples, MIN_UNEXPLAINED_BYTES, MIN_UNEXPLAINED_SECONDS), None)
     if trend and not any(call.ended > trend.start for call in process.all(LongCall)):
         return f"memory rose by {size(trend.gained_bytes)} up to the end, while no call of TensorFlow repeated"
