@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -66,19 +67,26 @@ def test_a_loop_that_turns_slow_is_sampled_at_every_step_again(agent, clock):
     assert loop.samples == 11 + 100
 
 
-@pytest.mark.parametrize(("per_step", "samples"), [(0, 10), (CLIMB_BYTES // 100, 10), (1 << 20, 44)])
-def test_a_loop_is_sampled_more_often_while_memory_climbs(agent, clock, monkeypatch, per_step, samples):
+@pytest.mark.parametrize(
+    ("per_step", "longest_gap"), [(0, STRIDE), (CLIMB_BYTES // 100, STRIDE), (CLIMB_BYTES // 50, 13), (1 << 20, 13)]
+)
+def test_a_loop_is_sampled_more_often_while_memory_climbs(agent, clock, monkeypatch, per_step, longest_gap):
     counter = agent.get(StepCounters).of(StepUnit.FUNCTION_CALL)
     monkeypatch.setattr(steps, "resident_bytes", lambda: per_step * counter.counters.count)
-    loop = Loop()
+    loop, sampled = Loop(), []
     loop.add_skipped = counter.step
-    for _ in range(610):
+    for step in range(1000):
+        # As after a slow element, two steps in a row are sampled.
+        if step % 100 < 2:
+            loop.flush()
         before = loop.samples
         loop.run(agent.get(Sampling), clock, 1, 0.001, True)
         if loop.samples > before:
             counter.step()
+            sampled.append(step)
     agent.finish()
-    assert (loop.samples, counter.counters.count) == (samples, 610)
+    assert counter.counters.count == 1000
+    assert max(after - before for before, after in pairwise(sampled) if before > 200) == longest_gap
 
 
 class Ops:

@@ -21,7 +21,7 @@ _COLUMNS = ("step", "time", "inside_seconds", "resident_bytes")
 _EAGER_SPACING_SECONDS = 0.01
 # Shorter calls cannot make up a rise of memory that lasts for seconds, unless they repeat.
 LONG_CALL_SECONDS = 1.0
-# A leak that adds less than this between two readings has enough of them by the time it is large enough to report.
+# A leak that adds less than this in a stride has enough readings by the time it is large enough to report.
 CLIMB_BYTES = 4 << 20
 
 
@@ -30,20 +30,28 @@ class StepCounter:
         self.counters, self._series = owner.writer.series("steps", ("count",), _COLUMNS, _ROWS, unit=unit)
         self._owner = owner
         self._due = 0.0
-        self._resident = float("inf")
+        # The step and the resident bytes from which a climb is measured.
+        self._mark = (0.0, float("inf"))
 
     def step(self, steps: int = 1) -> None:
         """Several at once are skipped steps. Their times are not known, so they add no row."""
         counters = self.counters
         count = counters.count = counters.count + steps
         if count >= self._due and steps == 1:
-            before, self._resident = self._resident, resident_bytes()
-            self._series.add(count, time(), self._owner.inside_seconds, self._resident)
+            resident = resident_bytes()
+            self._series.add(count, time(), self._owner.inside_seconds, resident)
             self._due = self._series.due
-            # Once the rows are a stride apart, more samples would add none.
-            has_room = self._series.spacing < STRIDE
-            self._owner.sampling.use_short_stride(has_room and self._resident - before >= CLIMB_BYTES)
+            self._follow_climb(count, resident)
             self._owner.agent.publish(STEP_MEASURED)
+
+    def _follow_climb(self, step: float, resident: float) -> None:
+        """Readings can be a step apart, so a climb is over only once a whole stride has gained little."""
+        marked_step, marked_bytes = self._mark
+        climbs = resident - marked_bytes >= CLIMB_BYTES
+        if climbs or step - marked_step >= STRIDE:
+            self._mark = (step, resident)
+            # Once the rows are a stride apart, more samples would add none.
+            self._owner.sampling.use_short_stride(climbs and self._series.spacing < STRIDE)
 
 
 class StepCounters(Observer):
